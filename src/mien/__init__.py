@@ -1,0 +1,1 @@
+"""Face verification on any CPU, with answers that say how sure they are."""

@@ -1,0 +1,1 @@
+"""Read photo collections and protocol lists as their makers distribute them."""

@@ -1,0 +1,1 @@
+"""Find faces, locate their landmarks and align them."""

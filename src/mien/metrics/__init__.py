@@ -1,0 +1,1 @@
+"""Learn how to compare descriptors."""

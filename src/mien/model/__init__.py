@@ -1,0 +1,1 @@
+"""Recipes, training, calibration and the model file."""
