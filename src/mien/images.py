@@ -77,17 +77,21 @@ class Photo:
     name: str = "image"  # for messages
     origin: tuple[float, float] = (0.0, 0.0)  # grey's corner in the original; under one grey pixel from 0
 
+    @property
+    def _corner(self) -> Doubles:
+        return np.array([*self.origin, 0.0, 0.0])
+
     def to_original(self, points: ArrayLike) -> Doubles:
-        return (np.asarray(points, np.float64) + 0.5) * self.scale - 0.5 + np.array(self.origin)
+        return (np.asarray(points, np.float64) + 0.5) * self.scale - 0.5 + self._corner[:2]
 
     def from_original(self, points: ArrayLike) -> Doubles:
-        return (np.asarray(points, np.float64) - np.array(self.origin) + 0.5) / self.scale - 0.5
+        return (np.asarray(points, np.float64) - self._corner[:2] + 0.5) / self.scale - 0.5
 
     def box_to_original(self, box: ArrayLike) -> Doubles:
-        return np.asarray(box, np.float64) * self.scale + np.array([*self.origin, 0, 0])
+        return np.asarray(box, np.float64) * self.scale + self._corner
 
     def box_from_original(self, box: ArrayLike) -> Doubles:
-        return (np.asarray(box, np.float64) - np.array([*self.origin, 0, 0])) / self.scale
+        return (np.asarray(box, np.float64) - self._corner) / self.scale
 
 
 def load_image(source: Source, name: str | None = None) -> Photo:
@@ -96,7 +100,7 @@ def load_image(source: Source, name: str | None = None) -> Photo:
     with _opened(source, name) as image:
         width, height = image.size
         drafted = 1
-        if isinstance(source, Encoded) and image.format == "JPEG":
+        if image is not source and image.format == "JPEG":
             # JPEG can skip the colour planes, and shrink by up to 8 while it decodes.
             drafted = min(reduction(width, height), 8, 1 << (min(width, height).bit_length() - 1))
             image.draft("L", (width // drafted, height // drafted))
@@ -176,7 +180,7 @@ def _opened(source: Source, name: str) -> Iterator[Image.Image]:
         elif isinstance(source, Image.Image):
             check_size(*source.size, name)
             yield source
-        elif isinstance(source, Encoded):
+        elif isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
             with open_binary(source, name) as stream, _read_header(stream, name) as image:
                 check_size(*image.size, name)
                 yield _with_low_bits(image, stream)
