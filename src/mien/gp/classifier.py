@@ -25,7 +25,7 @@ from mien.gp.sparse import Sparse
 KERNELS = ("spectral-mixture", "squared-exponential")
 MOST_CENTRES = 6_000  # Rows of the exact form, or inducing points: five square matrices take 1.4 GB.
 MOST_FEATURES = 100_000_000  # Rows times weights of the sparse form: two such matrices take 1.6 GB.
-_SCOUT_POINTS = 200  # A large exact fit starts where a sparse one with this many inducing points ends.
+_SCOUT_ROWS = 800  # A large exact search starts where a search on this many rows ends.
 
 
 class GaussianProcessClassifier(ClassifierMixin, BaseEstimator):
@@ -130,9 +130,9 @@ class GaussianProcessClassifier(ClassifierMixin, BaseEstimator):
             points = _inducing_points(few if self.inducing < len(few.y) else sample, self.inducing, rng)
             theta = search(theta, lambda prior, guess: Sparse(prior, few, points, guess))
             return Sparse(space.prior(theta), sample, points)
-        if self.optimise and len(sample.y) > 4 * _SCOUT_POINTS:
-            points = _inducing_points(few, _SCOUT_POINTS, rng)
-            theta = search(theta, lambda prior, guess: Sparse(prior, few, points, guess))
+        if len(sample.y) > 2 * _SCOUT_ROWS:
+            few = _subsample(sample, _SCOUT_ROWS, rng)
+            theta = search(theta, lambda prior, guess: Exact(prior, few, guess))
         theta = search(theta, lambda prior, guess: Exact(prior, sample, guess))
         return Exact(space.prior(theta), sample)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.linalg.blas import dger
 from scipy.linalg.lapack import dpotri
 
 from mien.arrays import Doubles
@@ -52,7 +53,7 @@ class Exact(Laplace):
         by_K.flat[:: len(by_K) + 1] /= 2
         by_K *= root
         by_K *= -root[:, None]
-        by_K += np.outer(self.weights / 2 + self._solve(by_mode), self.weights)
+        by_K = dger(1.0, self.weights / 2 + self._solve(by_mode), self.weights, a=by_K.T, overwrite_a=True).T
         trend = self.prior.trend * (self.inputs @ by_K * self.inputs).sum(axis=1)
         return Gradient(*pull_back(self.basis, self.sample.X, by_K), trend)
 

@@ -44,6 +44,12 @@ class Space:
         scales, frequencies = mixture.scales * self.spread, mixture.frequencies * self.spread
         return self._join(np.log(mixture.weights), np.log(scales), frequencies, np.log([4.0, 1.0]))
 
+    def strides(self) -> Doubles:
+        """Steps that change the evidence by like amounts: every row bears on a shared length, while
+        the offset is the variance of a single coefficient."""
+        ones = np.ones((self.components, len(self.spread)))
+        return self._join(ones[:, 0], ones if self.ard else ones / 4, ones, np.array([3.0, 12.0]))
+
     def bounds(self) -> Bounds:
         ones = np.ones((self.components, len(self.spread)))
         limits = zip(np.log(WEIGHTS), -np.log(LENGTHS)[::-1], (-np.inf, np.inf), TREND, OFFSETS, strict=True)
@@ -74,15 +80,22 @@ def maximise(
 ) -> tuple[Doubles, int]:
     """Run L-BFGS from `theta`, and count its iterations. Each search for the mode starts at the last."""
     guess, unit = None, 0.0
+    strides, bounds = space.strides(), space.bounds()
 
-    def loss(theta: Doubles) -> tuple[float, Doubles]:
+    def loss(steps: Doubles) -> tuple[float, Doubles]:
         nonlocal guess, unit
-        fit = approximate(space.prior(theta), guess)
-        guess, derivatives = fit.f, space.derivatives(fit.gradient())
+        fit = approximate(space.prior(steps * strides), guess)
+        guess, derivatives = fit.f, space.derivatives(fit.gradient()) * strides
         # Within bounds, L-BFGS first tries a step of the whole gradient. This unit keeps that step modest.
-        unit = unit or max(10.0, float(np.linalg.norm(derivatives)))
+        unit = unit or max(20.0, float(np.linalg.norm(derivatives)))
         return -fit.log_evidence / unit, -derivatives / unit
 
-    options = {"maxiter": max_iter, "maxcor": 30, "ftol": 1e-8, "gtol": 1e-4}
-    result = minimize(loss, theta, jac=True, method="L-BFGS-B", bounds=space.bounds(), options=options)
-    return result.x, result.nit
+    result = minimize(
+        loss,
+        theta / strides,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(bounds.lb / strides, bounds.ub / strides),
+        options={"maxiter": max_iter, "maxcor": 30, "ftol": 1e-8, "gtol": 1e-4},
+    )
+    return result.x * strides, result.nit
