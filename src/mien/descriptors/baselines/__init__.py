@@ -1,0 +1,1 @@
+"""The descriptors that SLBFLE is compared and combined with. `estimators` holds their transformers."""

@@ -1,0 +1,1 @@
+"""Simultaneous local binary feature learning and encoding (Lu, Liong and Zhou 2015)."""
