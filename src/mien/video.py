@@ -114,7 +114,8 @@ def _opened(source: Encoded, name: str) -> Iterator[VideoStream]:
                 videos[0].codec_context.options = limit
                 videos[0].codec_context.thread_count = 1  # callers work on several clips at once
                 yield videos[0]
-        except (av.FFmpegError, OSError, UnicodeError) as error:
+        # PyAV raises IndexError when damage makes a new track appear midway.
+        except (av.FFmpegError, OSError, UnicodeError, IndexError) as error:
             cause = getattr(error, "strerror", None) or error
             raise ImageError(f"{name}: the video is damaged or truncated ({cause})") from error
 

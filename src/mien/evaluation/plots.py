@@ -31,7 +31,8 @@ def det_plot(roc: Roc) -> Figure:
     false, true = _thinned(roc)
     rates = np.array([0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8])
     ticks, labels = ndtri(rates), [_PERCENT(rate) for rate in rates]
-    x, y = ndtri(np.clip([false, 1 - true], rates[0], 1 - 1e-9))
+    x, y = ndtri(np.clip([false, 1 - true], 1e-9, 1 - 1e-9))
+    y = np.maximum(y, ticks[0])  # a curve with no false rejects runs along the floor
     axes.plot(ticks, ticks, color=INK, linewidth=0.8, linestyle=":")
     axes.plot(x, y, color=SAME, linewidth=2)
     axes.set_xticks(ticks, labels)
@@ -85,7 +86,7 @@ def _chart(x: str, y: str) -> tuple[Figure, Axes]:
     axes.set_ylabel(y, color=INK)
     axes.grid(color=FAINT)
     axes.set_axisbelow(True)
-    axes.tick_params(colors=INK, length=0, labelsize=8.5)
+    axes.tick_params(colors=INK, length=0, pad=6, labelsize=8.5)
     for spine in axes.spines.values():
         spine.set_visible(False)
     return figure, axes
