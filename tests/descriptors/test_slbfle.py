@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage, optimize
@@ -12,7 +14,7 @@ from mien.descriptors.slbfle.learning import Settings, learn_codes
 from mien.descriptors.slbfle.objective import Objective, Terms
 from mien.descriptors.slbfle.stiefel import Quadratic, curvilinear_search
 from mien.descriptors.slbfle.tables import vote_table
-from mien.errors import DataError
+from mien.errors import DataError, ModelError
 
 GAMMA = 0.4
 WEIGHTS = Terms(1, 0.3, 0.5, 0.2)
@@ -189,3 +191,9 @@ def test_impossible_settings_are_refused(images, wrong):
 def test_flat_images_are_refused(images):
     with pytest.raises(DataError, match="span only 0"):
         clone(SMALL).fit(0 * images)
+
+
+@pytest.mark.parametrize("damage", [{"atoms": 3}, {"bins": np.zeros((1, 64, 6), np.uint16)}, {"blocks": 0}])
+def test_tables_that_would_be_indexed_out_of_bounds_are_refused(images, damage):
+    with pytest.raises(ModelError):
+        replace(clone(SMALL).fit(images).descriptor_, **damage)

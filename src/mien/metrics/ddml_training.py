@@ -16,7 +16,7 @@ from mien.metrics.projections import Affine, Normalise
 from mien.metrics.whitened import WhitenedPCA
 from mien.parallel import batches
 
-_LENGTH = 3.0  # of the network's input and output; it sets how wide the loss's margin of 1 is
+_LENGTH = 2.0  # of the network's input and output; it sets how wide the loss's margin of 1 is
 _BATCH = 256
 _MOMENTUM = 0.9
 _PAIRS_PER_PERSON = 20
@@ -27,9 +27,9 @@ class Settings:
     """See `DDML` for each."""
 
     layers: int = 2
-    shrinkage: float = 0.5
+    shrinkage: float = 0.1
     decay: float = 0.01
-    rate: float = 0.01
+    rate: float = 0.03
     epochs: int = 5
 
     def __post_init__(self) -> None:

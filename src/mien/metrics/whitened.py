@@ -18,7 +18,7 @@ class WhitenedPCA(MetricEstimator):
     """
 
     def __init__(
-        self, components: int = 500, *, power: float = 1.0, samples: int | None = None, random_state: int = 0
+        self, components: int = 500, *, power: float = 1.0, samples: int | None = 4000, random_state: int = 0
     ) -> None:
         self.components = components
         self.power = power

@@ -7,6 +7,9 @@ from mien.errors import DataError
 from mien.faces import ibug
 from mien.faces.aligned import Aligned
 
+_BROWS, _EYES = (17, 19, 21, 22, 24, 26), (36, 37, 39, 41, 42, 44, 45, 46)
+_NOSE, _MOUTH = (27, 28, 29, 30, 31, 33, 35), (48, 50, 52, 54, 57, 66)
+
 
 class PerFace:
     """A descriptor that works on one face at a time."""
@@ -19,10 +22,11 @@ class PerFace:
         return np.array(rows, np.float32)
 
 
-def pick(landmarks: Floats, points: tuple[int, ...]) -> Floats:
+def inner_points(landmarks: Floats) -> Floats:
+    """27 of the 68 landmarks."""
     if len(landmarks) != ibug.POINTS:
         raise DataError(f"this descriptor needs {ibug.POINTS} landmarks a face, not {len(landmarks)}")
-    return landmarks[list(points)]
+    return landmarks[[*_BROWS, *_EYES, *_NOSE, *_MOUTH]]
 
 
 def whole_cells(image: Array, cell: int, least: int = 1) -> Array:
@@ -40,7 +44,7 @@ def cell_histograms(labels: Array, bins: int, cell: int) -> Floats:
     height, width = labels.shape[-2:]
     cells = labels.reshape(-1, height // cell, cell, width // cell, cell).swapaxes(2, 3).reshape(-1, cell**2)
     counts = np.bincount((cells + bins * np.arange(len(cells))[:, None]).ravel(), minlength=bins * len(cells))
-    roots: Floats = np.sqrt(counts, dtype=np.float32) / np.float32(cell)
+    roots: Floats = np.sqrt(counts.astype(np.float32) * cell**-2, dtype=np.float32)
     return roots
 
 

@@ -58,7 +58,7 @@ class CSLBP(Baseline):
 class FPLBP(Baseline):
     """Four-patch patterns on two rings (Wolf, Hassner and Taigman 2008)."""
 
-    def __init__(self, *, inner: int = 4, outer: int = 5, cell: int = 8, mirror: bool = True) -> None:
+    def __init__(self, *, inner: int = 3, outer: int = 5, cell: int = 6, mirror: bool = True) -> None:
         self.inner, self.outer, self.cell, self.mirror = inner, outer, cell, mirror
 
     def build(self, faces: Aligned) -> Descriptor:
@@ -88,9 +88,9 @@ class DenseSIFT(Baseline):
 
 
 class SparseSIFT(Baseline):
-    """SIFT at nine landmarks, for each side in `patches` (Guillaumin, Verbeek and Schmid 2009)."""
+    """SIFT at 27 landmarks, for each side in `patches` (after Guillaumin, Verbeek and Schmid 2009)."""
 
-    def __init__(self, *, patches: tuple[int, ...] = (16, 32, 48), mirror: bool = True) -> None:
+    def __init__(self, *, patches: tuple[int, ...] = (16, 28, 48), mirror: bool = True) -> None:
         self.patches, self.mirror = patches, mirror
 
     def build(self, faces: Aligned) -> Descriptor:

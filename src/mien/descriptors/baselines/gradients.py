@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from mien.arrays import Array, Bytes, Floats
-from mien.descriptors.baselines.base import PerFace, pick, whole_cells
+from mien.descriptors.baselines.base import PerFace, inner_points, whole_cells
 
-_POINTS = (36, 39, 42, 45, 31, 30, 35, 48, 54)  # the corners of the eyes, nose and mouth, and the nose's tip
 _WINDOW = 6  # OpenCV's SIFT spans this many times a keypoint's size
 
 
@@ -32,7 +31,7 @@ class LandmarkSift(PerFace):
     patches: tuple[int, ...]
 
     def features(self, image: Bytes, landmarks: Floats) -> Array:
-        points = pick(landmarks, _POINTS)
+        points = inner_points(landmarks)
         return _root_sift(image, [(x, y, patch) for patch in self.patches for x, y in points])
 
 

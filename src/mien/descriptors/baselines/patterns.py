@@ -6,12 +6,9 @@ import cv2
 import numpy as np
 
 from mien.arrays import Array, Bytes, Floats
-from mien.descriptors.baselines.base import PerFace, cell_histograms, pick, ring
+from mien.descriptors.baselines.base import PerFace, cell_histograms, inner_points, ring
 from mien.descriptors.lbp import LBP_BINS, lbp_codes
 
-_BROWS, _EYES = (17, 19, 21, 22, 24, 26), (36, 37, 39, 41, 42, 44, 45, 46)
-_NOSE, _MOUTH = (27, 28, 29, 30, 31, 33, 35), (48, 50, 52, 54, 57, 66)
-_POINTS = _BROWS + _EYES + _NOSE + _MOUTH
 _CELLS = 4  # along each side of a landmark's patch
 
 
@@ -60,7 +57,7 @@ class LandmarkPatterns(PerFace):
     cell: int
 
     def features(self, image: Bytes, landmarks: Floats) -> Array:
-        points, side = pick(landmarks, _POINTS), _CELLS * self.cell
+        points, side = inner_points(landmarks), _CELLS * self.cell
         patches = []
         for scale in self.scales:
             method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR

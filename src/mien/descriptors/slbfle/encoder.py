@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.arrays import Array, Bytes, Floats
 from mien.descriptors.hashing import Codes, Filters, hash_codes
-from mien.errors import DataError
+from mien.errors import DataError, ModelError
 from mien.faces.aligned import Aligned
 from mien.jit import kernel
 
@@ -31,6 +31,14 @@ class Encoder:
     weights: Bytes
     atoms: int
     blocks: int
+
+    def __post_init__(self) -> None:
+        """The kernel checks no index, so tables from a damaged file must stop here."""
+        tables, bits = self.filters.shape[:2]
+        fits = self.bins.shape == self.weights.shape and self.bins.shape[:-1] == (tables, 1 << bits)
+        inside = self.bins.dtype == np.uint16 and self.bins.max(initial=0) < self.atoms
+        if not (fits and inside and self.blocks > 0 and tables in (1, self.blocks**2)):
+            raise ModelError("the SLBFLE tables don't match their filters, atoms and blocks")
 
     def describe(self, faces: Aligned) -> Floats:
         if min(faces.images.shape[1:]) < self.blocks:

@@ -16,8 +16,7 @@ from mien.descriptors.slbfle.stiefel import curvilinear_search
 from mien.errors import DataError
 
 MAX_ATOMS = 4096
-_SPARE_AXES = 3
-_WHITENING = 0.5
+_SPARE_AXES = 1  # beyond one per bit. With none, W only rotates, and the relaxed J3 and J4 are constant
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +25,7 @@ class Settings:
 
     bits: int = 15
     atoms: int = 600
-    gamma: float = 0.4
+    gamma: float = 0.8
     lambda1: float = 0.001
     lambda2: float = 0.001
     lambda3: float = 0.01
@@ -108,9 +107,7 @@ def _leading_basis(differences: Floats, bits: int) -> Doubles:
     if rank < bits:
         raise DataError(f"{bits} bits need as many directions, but the difference vectors span only {rank}")
     size = min(bits + _SPARE_AXES, rank)
-    values, vectors = values[::-1][:size], vectors[:, ::-1][:, :size]
-    scales = values**-_WHITENING
-    basis: Doubles = vectors * scales * 0.5 / np.sqrt(np.mean((scales**2 * values)[:bits]))
+    basis: Doubles = vectors[:, ::-1][:, :size] * 0.5 / np.sqrt(values[::-1][:size])
     return basis
 
 
