@@ -1,1 +1,58 @@
-"""Face verification on any CPU, with answers that say how sure they are."""
+"""Face verification on any CPU, with answers that say how sure they are.
+
+Names are imported when first used, so that `import mien` and `mien --help` are instant.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mien.errors import (
+    DataError,
+    GalleryError,
+    ImageError,
+    MienError,
+    ModelError,
+    NoFaceError,
+    SeveralFacesError,
+)
+
+if TYPE_CHECKING:
+    from mien.faces.finder import Face as Face
+    from mien.model.loading import load as load
+    from mien.model.loading import verify as verify
+    from mien.model.model import Model as Model
+    from mien.model.result import Result as Result
+    from mien.model.template import Template as Template
+    from mien.model.template import Templates as Templates
+
+__version__ = "0.1.0"
+
+_LAZY = {
+    "Face": "mien.faces.finder",
+    "Model": "mien.model.model",
+    "Result": "mien.model.result",
+    "Template": "mien.model.template",
+    "Templates": "mien.model.template",
+    "load": "mien.model.loading",
+    "verify": "mien.model.loading",
+}
+__all__ = [
+    "DataError",
+    "GalleryError",
+    "ImageError",
+    "MienError",
+    "ModelError",
+    "NoFaceError",
+    "SeveralFacesError",
+]
+__all__ += _LAZY
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'mien' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

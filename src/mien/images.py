@@ -185,9 +185,7 @@ def _opened(source: Source, name: str) -> Iterator[Image.Image]:
                 check_size(*image.size, name)
                 yield _with_low_bits(image, stream)
         else:
-            raise ImageError(
-                f"{name}: expected a path, bytes, PIL image or array, not {type(source).__name__}"
-            )
+            raise ImageError(f"{name}: expected a path, bytes, PIL image or array, not {type(source).__name__}")
     except (MienError, MemoryError):
         raise
     except Image.DecompressionBombError as error:

@@ -47,9 +47,7 @@ def ordered(
             future.cancel()
 
 
-def threaded(
-    function: Callable[[Item], Output], items: Iterable[Item], jobs: int | None = None
-) -> Iterator[Output]:
+def threaded(function: Callable[[Item], Output], items: Iterable[Item], jobs: int | None = None) -> Iterator[Output]:
     """Map over `items` on `jobs` threads, with BLAS held to one thread so that they don't compete."""
     workers = cores(jobs)
     with threadpool_limits(1, "blas"):

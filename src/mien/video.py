@@ -106,9 +106,7 @@ def _opened(source: Encoded, name: str) -> Iterator[VideoStream]:
             options = {"protocol_whitelist": "none", **limit}
             with av.open(stream, "r", format=kind, options=options) as container:
                 covers = av.stream.Disposition.attached_pic
-                videos = [
-                    v for v in container.streams.video if v.codec_context and not v.disposition & covers
-                ]
+                videos = [v for v in container.streams.video if v.codec_context and not v.disposition & covers]
                 if not videos:
                     raise ImageError(f"{name}: the file has no video track that can be decoded")
                 videos[0].codec_context.options = limit

@@ -73,9 +73,7 @@ def test_ytf_extract(data):
 
 def test_ytf_official_layout(tmp_path):
     frames = ["P/3/3.1000.jpg", "P/3/3.999.jpg", "P/4/4.1.jpg"]
-    labels = "".join(
-        frame.replace("/", "\\") + f",0,{100 + i},60,20,40,0.0,1\n" for i, frame in enumerate(frames)
-    )
+    labels = "".join(frame.replace("/", "\\") + f",0,{100 + i},60,20,40,0.0,1\n" for i, frame in enumerate(frames))
     make(tmp_path / "frame_images_DB", *frames, texts={"P.labeled_faces.txt": labels})
     make(tmp_path, texts={"splits.txt": "split number, ...\n1, 1, P/3, P/4, 1\n1, 2, P/3, Q/0, 0\n"})
     video = read_ytf(tmp_path).videos[0]

@@ -66,9 +66,7 @@ def test_lbp_counts_the_labels_of_each_cell():
 
 def test_cslbp_equals_a_per_pixel_count():
     expected = count(lambda y, x, i: int(IMAGE[around(y, x, 2, i)]) - int(IMAGE[around(y, x, 2, i + 4)]) > 3)
-    np.testing.assert_allclose(
-        middle_cell(CSLBP(radius=2, threshold=3, cell=8, mirror=False)), expected, atol=1e-4
-    )
+    np.testing.assert_allclose(middle_cell(CSLBP(radius=2, threshold=3, cell=8, mirror=False)), expected, atol=1e-4)
 
 
 def test_fplbp_equals_a_per_pixel_count():
@@ -77,17 +75,13 @@ def test_fplbp_equals_a_per_pixel_count():
         return np.square(a.astype(int) - b).sum()
 
     expected = count(lambda y, x, i: distance(y, x, i) > distance(y, x, i + 4))
-    np.testing.assert_allclose(
-        middle_cell(FPLBP(inner=4, outer=5, cell=8, mirror=False)), expected, atol=1e-4
-    )
+    np.testing.assert_allclose(middle_cell(FPLBP(inner=4, outer=5, cell=8, mirror=False)), expected, atol=1e-4)
 
 
 def test_gabor_equals_scikit_images_filtering():
     image = np.random.default_rng(0).integers(0, 256, (48, 48), np.uint8)
     jet = Gabor(wavelengths=(4, 16), step=16, mirror=False).fit_transform(image[None]).reshape(9, 2, 8)[4, 0]
-    expected = np.array(
-        [np.hypot(*gabor(image - 127.5, 1 / 4, i * np.pi / 8, n_stds=4))[24, 24] for i in range(8)]
-    )
+    expected = np.array([np.hypot(*gabor(image - 127.5, 1 / 4, i * np.pi / 8, n_stds=4))[24, 24] for i in range(8)])
     np.testing.assert_allclose(jet**2 / np.sum(jet**2), expected / expected.sum(), atol=2e-3)
 
 
@@ -97,9 +91,7 @@ def test_landmark_descriptors_follow_the_landmarks_and_ignore_mirroring(estimato
     points = LANDMARKS + 30
     flipped = ([159, 0] + [-1, 1] * points)[ibug.MIRROR]
     images = np.array([image, np.roll(image, (4, 6), (0, 1)), image[:, ::-1]])
-    rows = clone(estimator).fit_transform(
-        Aligned(images, np.float32([points, np.add(points, [6, 4]), flipped]))
-    )
+    rows = clone(estimator).fit_transform(Aligned(images, np.float32([points, np.add(points, [6, 4]), flipped])))
     np.testing.assert_allclose(rows[1:], rows[[0, 0]], atol=1e-5)
     with pytest.raises(DataError, match="68 landmarks"):
         clone(estimator).fit_transform(images)

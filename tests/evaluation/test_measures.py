@@ -29,17 +29,13 @@ def test_agrees_with_scikit_learn(decimals):
     counts = ScoreCounts.of(scores, same)
     false, true, thresholds = metrics.roc_curve(same, scores, drop_intermediate=False)
     roc = counts.roc()
-    np.testing.assert_allclose(
-        [roc.false_accepts, roc.true_accepts, roc.thresholds], [false, true, thresholds]
-    )
+    np.testing.assert_allclose([roc.false_accepts, roc.true_accepts, roc.thresholds], [false, true, thresholds])
     assert counts.auc() == pytest.approx(metrics.roc_auc_score(same, scores))
     assert counts.eer() == pytest.approx(brentq(lambda x: 1 - x - np.interp(x, false, true), 0, 1))
     assert counts.true_accepts(0.01) == true[false <= 0.01].max()
     assert np.mean(scores[~same] >= counts.threshold_at(0.01)) <= 0.01
     assert counts.accuracy(0) == pytest.approx(metrics.accuracy_score(same, scores >= 0))
-    assert counts.accuracy(0, balanced=True) == pytest.approx(
-        metrics.balanced_accuracy_score(same, scores >= 0)
-    )
+    assert counts.accuracy(0, balanced=True) == pytest.approx(metrics.balanced_accuracy_score(same, scores >= 0))
     best = max(np.mean((scores >= threshold) == same) for threshold in thresholds)
     assert counts.accuracy(counts.best_threshold()) == pytest.approx(best)
 

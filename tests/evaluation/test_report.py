@@ -33,7 +33,5 @@ def test_full_report_is_self_contained_and_keeps_text_as_text(tmp_path):
 
 @pytest.mark.parametrize("scores", [[1.0, 0.0], [0.5, 0.5]])
 def test_smallest_report(scores, tmp_path):
-    write_report(
-        tmp_path / "r.html", ReportData(title="t", figures={}, counts=ScoreCounts.of(scores, [1, 0]))
-    )
+    write_report(tmp_path / "r.html", ReportData(title="t", figures={}, counts=ScoreCounts.of(scores, [1, 0])))
     assert (tmp_path / "r.html").read_text(encoding="utf-8").count("<img") == 3

@@ -46,11 +46,7 @@ def turned(array, orientation, kind):
     exif = Image.Exif()
     exif[0x0112] = orientation
     image = Image.fromarray(np.ascontiguousarray(STORED[orientation](array)))
-    return (
-        encode(image, kind, exif=exif.tobytes(), quality=95)
-        if kind != "TIFF"
-        else encode(image, kind, exif=exif)
-    )
+    return encode(image, kind, exif=exif.tobytes(), quality=95) if kind != "TIFF" else encode(image, kind, exif=exif)
 
 
 def difference(source):
@@ -59,9 +55,7 @@ def difference(source):
     return np.abs(grey.astype(int) - GREY).mean()
 
 
-@pytest.mark.parametrize(
-    "kind", ["JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "PPM", "BMP", "GIF", "JPEG2000"]
-)
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "PPM", "BMP", "GIF", "JPEG2000"])
 def test_format_is_told_by_content_under_any_name(kind, tmp_path):
     path = tmp_path / "李雷, é 1.PNG"
     path.write_bytes(encode(COLOUR, kind))
@@ -102,9 +96,7 @@ def test_modes(mode, kind):
 
 
 @pytest.mark.parametrize("bits", [10, 12, 14, 16])
-@pytest.mark.parametrize(
-    ("suffix", "colour"), [(".png", 0), (".png", 1), (".tif", 0), (".tif", 1), (".pgm", 0)]
-)
+@pytest.mark.parametrize(("suffix", "colour"), [(".png", 0), (".png", 1), (".tif", 0), (".tif", 1), (".pgm", 0)])
 def test_deep_files(bits, suffix, colour):
     deep = np.rint((RGB[..., ::-1] if colour else GREY) / 255 * (2**bits - 1)).astype(np.uint16)
     assert difference(cv2.imencode(suffix, deep)[1].tobytes()) < 0.1

@@ -5,7 +5,8 @@ from sklearn.metrics import roc_auc_score
 
 from mien.errors import DataError
 from mien.metrics.ddml import Network
-from mien.metrics.ddml_training import DDML, draw_pairs, pair_loss
+from mien.metrics.ddml_training import DDML, pair_loss
+from mien.metrics.pairs import draw_pairs
 from mien.metrics.projections import Affine
 from mien.metrics.whitened import WhitenedPCA
 
@@ -28,9 +29,7 @@ def test_gradients_equal_finite_differences():
     for array, gradient in zip(arrays, gradients, strict=True):
         for index in np.ndindex(array.shape):
             array[index] += 1e-7
-            assert (pair_loss(network, *arguments)[0] - loss) / 1e-7 == pytest.approx(
-                gradient[index], abs=1e-4
-            )
+            assert (pair_loss(network, *arguments)[0] - loss) / 1e-7 == pytest.approx(gradient[index], abs=1e-4)
             array[index] -= 1e-7
 
 

@@ -45,9 +45,7 @@ def read_feret(root: PathLike, lists: PathLike | None = None) -> Feret:
     probes = {probe: _read_list(named[name]) for probe, name in _PROBE_LISTS.items() if name in named}
     needed = set(gallery).union(*probes.values())
     if missing := sorted(needed - images.keys()):
-        raise DataError(
-            f"{root}: lacks {len(missing)} of the {len(needed)} listed images, such as {missing[0]}"
-        )
+        raise DataError(f"{root}: lacks {len(missing)} of the {len(needed)} listed images, such as {missing[0]}")
     training = [stem for stem in _read_list(named[_TRAINING]) if stem in images] if _TRAINING in named else []
     stems = sorted(needed.union(training))
     eyes = dict(parse_lines(named[_EYES], _eyes, "a name and four numbers")) if _EYES in named else {}

@@ -50,15 +50,9 @@ def read_lfw(root: PathLike, view: int = 2) -> Lfw:
         pair_list, people_list = lists.with_name(f"pairs{part}.txt"), lists.with_name(f"people{part}.txt")
         listed = _read_pairs(pair_list)
         if missing := sorted({str(stem) for stem in listed.flat} - index.keys()):
-            raise DataError(
-                f"{root}: lacks {len(missing)} photos of {pair_list.name}, such as {missing[0]}.jpg"
-            )
+            raise DataError(f"{root}: lacks {len(missing)} photos of {pair_list.name}, such as {missing[0]}.jpg")
         by_fold = np.vectorize(index.__getitem__, otypes=[np.int64])(listed)
-        names = (
-            _read_names(people_list)
-            if people_list.exists()
-            else [people[p].ravel().tolist() for p in by_fold]
-        )
+        names = _read_names(people_list) if people_list.exists() else [people[p].ravel().tolist() for p in by_fold]
         if len(names) != len(by_fold):
             raise DataError(f"{people_list}: has {len(names)} folds, but {pair_list.name} has {len(by_fold)}")
         for pairs, members in zip(by_fold, names, strict=True):

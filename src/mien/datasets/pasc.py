@@ -70,9 +70,7 @@ def read_sigset(path: PathLike) -> list[tuple[str, str]]:
         for presentation in signature.iterfind(".//{*}presentation")
     ]
     if not entries or not all(map(all, entries)):
-        raise DataError(
-            f'{path}: expected <biometric-signature name="..."> with <presentation file-name="...">'
-        )
+        raise DataError(f'{path}: expected <biometric-signature name="..."> with <presentation file-name="...">')
     return entries
 
 
@@ -107,7 +105,5 @@ def _read_eyes(path: PathLike) -> dict[str, Doubles]:
         try:
             eyes[_stem(name)] = np.array(sorted(np.array(cells, float).reshape(2, 2).tolist()))
         except ValueError as error:
-            raise DataError(
-                f"{path}, line {row.line}: expected numbers such as 120.5, found {cells}"
-            ) from error
+            raise DataError(f"{path}, line {row.line}: expected numbers such as 120.5, found {cells}") from error
     return eyes

@@ -73,9 +73,7 @@ def read_rows(path: PathLike, columns: Sequence[str]) -> list[Row]:
         empty = [column for column, cell in zip(columns, chosen, strict=True) if not cell.strip()]
         error = None
         if any(cell.strip() for cell in cells[width:]):
-            error = (
-                f"{path}, line {line}: more cells than headings; put quotes around text with {delimiter!r}"
-            )
+            error = f"{path}, line {line}: more cells than headings; put quotes around text with {delimiter!r}"
         elif empty:
             error = f"{path}, line {line}: column {empty[0]} is empty"
         rows.append(Row(line, chosen, error))
@@ -139,6 +137,4 @@ def _records(path: PathLike, lines: list[str], start: int, delimiter: str) -> It
             yield line, cells
             line = start + reader.line_num + 1
     except csv.Error as error:  # after a stray quote there is no telling where rows begin
-        raise DataError(
-            f"{path}, line {line}: a quotation mark is unmatched or misplaced ({error})"
-        ) from error
+        raise DataError(f"{path}, line {line}: a quotation mark is unmatched or misplaced ({error})") from error

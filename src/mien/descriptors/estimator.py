@@ -19,9 +19,7 @@ def as_aligned(X: Aligned | Array) -> Aligned:
         return X
     images = np.ascontiguousarray(X)
     if images.ndim != 3 or images.dtype != np.uint8:
-        raise DataError(
-            f"expected uint8 images of shape (n, height, width), not {images.dtype} {images.shape}"
-        )
+        raise DataError(f"expected uint8 images of shape (n, height, width), not {images.dtype} {images.shape}")
     return Aligned(images, np.empty((len(images), 0, 2), np.float32))
 
 

@@ -131,9 +131,7 @@ class FoldAccuracy:
         return float(np.std(self.folds, ddof=1) / np.sqrt(len(self.folds)))
 
 
-def fold_accuracy(
-    scores: ArrayLike, same: ArrayLike, folds: ArrayLike, *, balanced: bool = False
-) -> FoldAccuracy:
+def fold_accuracy(scores: ArrayLike, same: ArrayLike, folds: ArrayLike, *, balanced: bool = False) -> FoldAccuracy:
     """Each fold's accuracy at the threshold that is best on the other folds."""
     scores, same, folds = np.asarray(scores), np.asarray(same), np.asarray(folds)
     parts = [ScoreCounts.of(scores[folds == fold], same[folds == fold]) for fold in np.unique(folds)]
@@ -316,9 +314,7 @@ class ScoreTally:
         probabilities: ArrayLike | None = None,
     ) -> None:
         """Count the pairs of the photos numbered `a` and `b`. The first four arguments broadcast."""
-        values, labels, first, second = np.broadcast_arrays(
-            np.atleast_1d(scores), np.asarray(same, bool), a, b
-        )
+        values, labels, first, second = np.broadcast_arrays(np.atleast_1d(scores), np.asarray(same, bool), a, b)
         flat, kinds = values.ravel(), labels.flatten()
         scored = ~np.isnan(flat)
         for kind in (True, False):
@@ -329,9 +325,7 @@ class ScoreTally:
             found = np.flatnonzero(chosen)
             if len(found) > self._limit:
                 found = found[np.argpartition(flat[found] * (1 if kind else -1), self._limit)[: self._limit]]
-            self._keep(
-                [ScoredPair(int(first.flat[i]), int(second.flat[i]), kind, float(flat[i])) for i in found]
-            )
+            self._keep([ScoredPair(int(first.flat[i]), int(second.flat[i]), kind, float(flat[i])) for i in found])
         if probabilities is not None:
             self._add_reliability(Reliability.of(probabilities, kinds))
         bits = flat.astype(np.float32).view(np.int32)

@@ -62,9 +62,7 @@ def score_plot(counts: ScoreCounts, threshold: float | None = None) -> Figure:
     if threshold is not None and np.isfinite(threshold):
         axes.axvline(threshold, color=INK, linewidth=1, linestyle="--", label="Threshold")
     axes.yaxis.set_major_formatter(_PERCENT)
-    axes.legend(
-        frameon=False, fontsize=8.5, labelcolor=INK, ncols=3, loc="lower center", bbox_to_anchor=(0.45, 1)
-    )
+    axes.legend(frameon=False, fontsize=8.5, labelcolor=INK, ncols=3, loc="lower center", bbox_to_anchor=(0.45, 1))
     return figure
 
 

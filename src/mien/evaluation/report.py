@@ -36,9 +36,7 @@ class ReportData:
     """What the page shows. All text is plain text, and a part that isn't given is left out."""
 
     title: str
-    figures: Mapping[
-        str, str
-    ]  # label to formatted value, as in {"Accuracy": "93.1% ± 0.4"}; the first 4 lead
+    figures: Mapping[str, str]  # label to formatted value, as in {"Accuracy": "93.1% ± 0.4"}; the first 4 lead
     counts: ScoreCounts  # gives the ROC, the DET curve and the histograms
     notes: Sequence[str] = ()  # sentences on the data, the model and what the figures mean
     threshold: float | None = None  # marked on the histograms; the one that `groups` were counted at
@@ -73,10 +71,7 @@ def _charts(data: ReportData) -> dict[str, Figure]:
 
 
 def _percent(rate: float) -> str:
-    return (
-        np.format_float_positional(100 * rate, precision=3 if rate >= 0.1 else 2, fractional=False, trim="-")
-        + "%"
-    )
+    return np.format_float_positional(100 * rate, precision=3 if rate >= 0.1 else 2, fractional=False, trim="-") + "%"
 
 
 def _svg(figure: Figure) -> str:

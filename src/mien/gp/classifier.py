@@ -121,9 +121,7 @@ class GaussianProcessClassifier(ClassifierMixin, BaseEstimator):
         theta = space.start(mixture)
 
         def search(theta: Doubles, approximate: Callable[[Prior, Doubles | None], Laplace]) -> Doubles:
-            theta, self.n_iter_ = (
-                maximise(approximate, space, theta, self.max_iter) if self.optimise else (theta, 0)
-            )
+            theta, self.n_iter_ = maximise(approximate, space, theta, self.max_iter) if self.optimise else (theta, 0)
             return theta
 
         if self.inducing is not None:
@@ -141,9 +139,7 @@ class GaussianProcessClassifier(ClassifierMixin, BaseEstimator):
             raise MienError(f"kernel must be {' or '.join(KERNELS)}, not {self.kernel!r}")
         for name, least in {"components": 1, "inducing": 1, "max_iter": 1, "subsample": 2}.items():
             value = getattr(self, name)
-            if (name, value) != ("inducing", None) and not (
-                isinstance(value, Integral) and int(value) >= least
-            ):
+            if (name, value) != ("inducing", None) and not (isinstance(value, Integral) and int(value) >= least):
                 raise MienError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
     def _check_size(self, rows: int, inputs: int) -> None:

@@ -44,9 +44,7 @@ def pull_back(basis: Basis, X: Doubles, by_covariance: Doubles) -> tuple[Doubles
         terms = basis.component(q, X)
         terms *= by_covariance
         weights[q] = terms.sum()
-        _add_moments(
-            squares[q], tangents[q], terms, basis.centres, columns, cos_z[q], sin_z[q], cos_x[q], sin_x[q]
-        )
+        _add_moments(squares[q], tangents[q], terms, basis.centres, columns, cos_z[q], sin_z[q], cos_x[q], sin_x[q])
     return weights, -squares * mixture.scales**2, -tangents
 
 

@@ -61,9 +61,7 @@ class Sparse(Laplace):
         residual = self.sample.residual(self.f)
         by_F[:m] -= F[:m]
         by_F *= -W
-        by_F += np.stack([self.weights, shift], 1) @ np.stack(
-            [residual + by_mode - W * (shift @ F), residual]
-        )
+        by_F += np.stack([self.weights, shift], 1) @ np.stack([residual + by_mode - W * (shift @ F), residual])
         trend = np.einsum("ji,ji->j", by_F[m:], F[m:]) / 2
 
         by_cross = self.whiten.T @ by_F[:m]

@@ -1,11 +1,12 @@
 """A fitted metric: a projection, and a similarity between projected vectors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from mien.arrays import Floats, Indices
+from mien.arrays import Bools, Floats, Indices
 
 
 class Projection(Protocol):
@@ -21,16 +22,29 @@ class Similarity:
 
     Cosine, negative squared distance and the Joint Bayesian ratio all have this form, so that
     one search and one decision serve them all. `starts` holds the first dimension of each part.
+    The parts that are not `counted` tell how alike the two photos' conditions are, not their people.
     """
 
     cross: Floats
     own: Floats
     starts: Indices
+    counted: Bools
 
     @classmethod
     def uniform(cls, size: int, cross: float, own: float) -> "Similarity":
         """One part: (1, 0) is the inner product and (2, -1) the negative squared distance."""
-        return cls(np.full(size, cross, np.float32), np.full(size, own, np.float32), np.zeros(1, np.int64))
+        return cls(
+            np.full(size, cross, np.float32),
+            np.full(size, own, np.float32),
+            np.zeros(1, np.int64),
+            np.ones(1, bool),
+        )
+
+    @cached_property
+    def fused(self) -> "Similarity":
+        """The sum of the counted parts, as one part."""
+        kept = np.repeat(self.counted, np.diff([*self.starts, len(self.cross)]))
+        return Similarity(self.cross * kept, self.own * kept, self.starts[:1], np.ones(1, bool))
 
     def pairs(self, a: Floats, b: Floats) -> Floats:
         """`(n, parts)` for rows of `a` and `b` taken in step. Exactly symmetric."""

@@ -12,6 +12,7 @@ from mien.errors import DataError
 from mien.metrics.base import Metric, Similarity
 from mien.metrics.ddml import Network
 from mien.metrics.estimator import MetricEstimator
+from mien.metrics.pairs import draw_pairs
 from mien.metrics.projections import Affine, Normalise
 from mien.metrics.whitened import WhitenedPCA
 from mien.parallel import batches
@@ -19,7 +20,6 @@ from mien.parallel import batches
 _LENGTH = 2.0  # of the network's input and output; it sets how wide the loss's margin of 1 is
 _BATCH = 256
 _MOMENTUM = 0.9
-_PAIRS_PER_PERSON = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +64,7 @@ class DDML(MetricEstimator):
         self.epochs = epochs
         self.random_state = random_state
 
-    def fit(
-        self, X: Array, y: Array | None = None, *, pairs: Array | None = None, same: Array | None = None
-    ) -> Self:
+    def fit(self, X: Array, y: Array | None = None, *, pairs: Array | None = None, same: Array | None = None) -> Self:
         """Learn from `pairs`, `(n, 2)` rows of `X`, and whether each is the `same` person; or from `y`."""
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         if pairs is None and y is not None and len(y) == len(X):
@@ -80,9 +78,7 @@ class DDML(MetricEstimator):
         return self
 
 
-def learn_ddml(
-    vectors: Floats, pairs: Array, same: Array, settings: Settings | None = None, seed: int = 0
-) -> Metric:
+def learn_ddml(vectors: Floats, pairs: Array, same: Array, settings: Settings | None = None, seed: int = 0) -> Metric:
     """The metric that follows a `WhitenedPCA`, from its output `vectors`."""
     settings, rng = settings or Settings(), np.random.default_rng(seed)
     pairs, same = _checked(pairs, same, len(vectors))
@@ -93,9 +89,7 @@ def learn_ddml(
     tau = float(distances[same].mean() + distances[~same].mean()) / 2
 
     identity = np.eye(size, dtype=np.float32)
-    network = Network(
-        tuple(Affine(identity.copy(), np.zeros(size, np.float32)) for _ in range(settings.layers))
-    )
+    network = Network(tuple(Affine(identity.copy(), np.zeros(size, np.float32)) for _ in range(settings.layers)))
     parameters = [array for layer in network.layers for array in (layer.weights, layer.bias)]
     starts, velocities = [array.copy() for array in parameters], [0 * array for array in parameters]
     for epoch in range(settings.epochs):
@@ -103,9 +97,7 @@ def learn_ddml(
         for batch in batches(len(pairs), _BATCH):
             rows = order[batch]
             _, gradients = pair_loss(network, inputs[pairs[rows].T], same[rows], tau)
-            for array, start, velocity, gradient in zip(
-                parameters, starts, velocities, gradients, strict=True
-            ):
+            for array, start, velocity, gradient in zip(parameters, starts, velocities, gradients, strict=True):
                 velocity *= _MOMENTUM
                 velocity += gradient + settings.decay * (array - start)
                 array -= rate * velocity
@@ -136,26 +128,6 @@ def pair_loss(network: Network, inputs: Floats, same: Bools, tau: float) -> tupl
     return float(np.logaddexp(0, excess).mean()), gradients
 
 
-def draw_pairs(people: Array, rng: np.random.Generator) -> tuple[Indices, Bools]:
-    """Up to `_PAIRS_PER_PERSON` pairs of each person's rows, and as many pairs of two people."""
-    _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
-    if len(counts) < 2 or counts.max() < 2:
-        raise DataError("DDML needs at least two people, and two photos of one of them")
-    order, starts = np.argsort(labels, kind="stable"), np.cumsum(counts) - counts
-    chosen = []
-    for rows in np.split(order, starts[1:]):
-        rows = rng.permutation(rows)[: 2 * _PAIRS_PER_PERSON]
-        chosen.append(
-            rng.permutation(rows[np.column_stack(np.triu_indices(len(rows), 1))])[:_PAIRS_PER_PERSON]
-        )
-    matched = np.vstack(chosen)
-    owners = labels[matched[:, 0]]
-    # In `order`, the rows after the owner's, wrapping around, belong to other people.
-    others = (starts[owners] + rng.integers(counts[owners], len(labels))) % len(labels)
-    pairs = np.vstack([matched, np.column_stack([matched[:, 0], order[others]])])
-    return pairs, np.arange(len(pairs)) < len(matched)
-
-
 def _within_pair_whitening(gaps: Floats, shrinkage: float) -> Affine:
     """Damp the directions in which two photos of one person differ. A `shrinkage` of 1 changes nothing."""
     values, axes = np.linalg.eigh(gaps.T @ gaps)
@@ -166,9 +138,7 @@ def _within_pair_whitening(gaps: Floats, shrinkage: float) -> Affine:
 def _checked(pairs: Array, same: Array, rows: int) -> tuple[Indices, Bools]:
     pairs, same = np.asarray(pairs), np.asarray(same)
     if same.ndim != 1 or pairs.shape != (len(same), 2) or pairs.dtype.kind not in "iu":
-        raise DataError(
-            f"expected (n, 2) row numbers and n labels, not shapes {pairs.shape} and {same.shape}"
-        )
+        raise DataError(f"expected (n, 2) row numbers and n labels, not shapes {pairs.shape} and {same.shape}")
     if set(np.unique(same)) != {0, 1}:
         raise DataError("DDML needs both kinds of pair: true for one person, false for two people")
     if pairs.min() < 0 or pairs.max() >= rows:

@@ -19,5 +19,4 @@ class MetricEstimator(TransformerMixin, BaseEstimator):
 
     def score_pairs(self, A: Array, B: Array) -> Floats:
         """The similarity of each row of `A` with the same row of `B`. Higher is more alike."""
-        total: Floats = self.metric_.similarity.pairs(self.transform(A), self.transform(B)).sum(axis=1)
-        return total
+        return self.metric_.similarity.fused.pairs(self.transform(A), self.transform(B))[:, 0]

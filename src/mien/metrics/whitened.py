@@ -25,15 +25,11 @@ class WhitenedPCA(MetricEstimator):
         self.samples = samples
         self.random_state = random_state
 
-    def fit(
-        self, X: Array, y: Array | None = None, *, pairs: Array | None = None, same: Array | None = None
-    ) -> Self:
+    def fit(self, X: Array, y: Array | None = None, *, pairs: Array | None = None, same: Array | None = None) -> Self:
         X = np.asarray(X)
         if self.samples is not None and len(X) > self.samples:
             X = X[np.random.default_rng(self.random_state).choice(len(X), self.samples, replace=False)]
         mean, axes, variances = principal_axes(X, self.components, self.random_state)
         axes *= variances ** (-self.power / 2)
-        self.metric_ = Metric(
-            (Affine(axes, -mean @ axes), Normalise()), Similarity.uniform(len(variances), 1, 0)
-        )
+        self.metric_ = Metric((Affine(axes, -mean @ axes), Normalise()), Similarity.uniform(len(variances), 1, 0))
         return self

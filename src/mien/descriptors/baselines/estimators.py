@@ -46,9 +46,7 @@ class LBP(Baseline):
 class CSLBP(Baseline):
     """Centre-symmetric patterns (Heikkila, Pietikainen and Schmid 2009). `threshold` is in grey levels."""
 
-    def __init__(
-        self, *, radius: int = 2, threshold: float = 0.0, cell: int = 8, mirror: bool = True
-    ) -> None:
+    def __init__(self, *, radius: int = 2, threshold: float = 0.0, cell: int = 8, mirror: bool = True) -> None:
         self.radius, self.threshold, self.cell, self.mirror = radius, threshold, cell, mirror
 
     def build(self, faces: Aligned) -> Descriptor:

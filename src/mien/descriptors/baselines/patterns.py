@@ -43,9 +43,7 @@ class FourPatchPatterns(PerFace):
     def features(self, image: Bytes, landmarks: Floats) -> Array:
         inner, outer = (ring(image.astype(np.float32), radius) for radius in (self.inner, self.outer))
         squares = [np.square(inner[i] - outer[(i + 1) % 8]) for i in range(8)]
-        contrasts = [
-            cv2.boxFilter(squares[i] - squares[i + 4], -1, (3, 3), normalize=False) for i in range(4)
-        ]
+        contrasts = [cv2.boxFilter(squares[i] - squares[i + 4], -1, (3, 3), normalize=False) for i in range(4)]
         return _four_bit_histograms(contrasts, 0, self.cell)
 
 

@@ -10,9 +10,7 @@ _SETTLED = 1e-4  # the largest change of a weight in the last sweep
 _MAX_SWEEPS = 50
 
 
-def update_dictionary(
-    dictionary: Doubles, coefficients: Coefficients, codes: Indices, shares: Doubles
-) -> Doubles:
+def update_dictionary(dictionary: Doubles, coefficients: Coefficients, codes: Indices, shares: Doubles) -> Doubles:
     """Block coordinate descent (Mairal, Bach, Ponce and Sapiro 2010). Each code counts by its share."""
     columns = dictionary.T.copy()
     _descend(columns, coefficients.atoms, coefficients.values, codes, shares)

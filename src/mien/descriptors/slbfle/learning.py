@@ -75,9 +75,7 @@ def learn_codes(
     W = start.W if start else np.eye(basis.shape[1], settings.bits)
     tally = objective.tally(W)
     dictionary = start.dictionary if start else _first_atoms(tally, settings.atoms, rng)
-    coefficients = (
-        start.coefficients.copy() if start and start.coefficients else Coefficients.zeros(settings.bits)
-    )
+    coefficients = start.coefficients.copy() if start and start.coefficients else Coefficients.zeros(settings.bits)
 
     history = []
     for iteration in range(1, settings.max_iter + 1):
@@ -125,7 +123,5 @@ def _cluster(tally: Tally, count: int, rng: np.random.Generator) -> Doubles:
     points = np.vstack([tally.targets, -tally.targets]).astype(np.float32)
     seed = int(rng.integers(1 << 31))
     means = KMeans(min(count, len(points)), init="random", n_init=1, max_iter=30, random_state=seed)
-    centres: Doubles = means.fit(points, sample_weight=np.tile(tally.shares, 2)).cluster_centers_.astype(
-        float
-    )
+    centres: Doubles = means.fit(points, sample_weight=np.tile(tally.shares, 2)).cluster_centers_.astype(float)
     return centres

@@ -66,11 +66,7 @@ class Objective:
     def relaxed(self, tally: Tally, rebuilt: Doubles) -> Quadratic:
         """J as a function of W, up to a constant, with W'x standing for b - 0.5 in J1 and J3."""
         one, lambda1, lambda2, lambda3 = self.weights
-        Q = (
-            (one + lambda1) * self.moment
-            + lambda2 * np.outer(self.mean, self.mean)
-            - lambda3 * self.covariance
-        )
+        Q = (one + lambda1) * self.moment + lambda2 * np.outer(self.mean, self.mean) - lambda3 * self.covariance
         return Quadratic(Q, tally.sums.T @ (one * rebuilt + lambda1 * tally.targets))
 
 

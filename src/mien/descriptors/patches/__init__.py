@@ -1,0 +1,1 @@
+"""Histograms in patches around the landmarks, at several scales."""

@@ -1,0 +1,113 @@
+"""Learn a patch descriptor."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mien.arrays import Array, Floats
+from mien.descriptors.base import Descriptor
+from mien.descriptors.estimator import DescriptorEstimator, describe_all
+from mien.descriptors.patches.anchors import anchor_weights
+from mien.descriptors.patches.canvases import CANVASES, Frontal, Rigid
+from mien.descriptors.patches.cells import CodeCells, GradientCells
+from mien.descriptors.patches.descriptor import Level, Patches
+from mien.descriptors.patches.scales import adaptive_scales
+from mien.descriptors.slbfle.estimator import SLBFLE
+from mien.errors import DataError
+from mien.faces import ibug
+from mien.faces.aligned import CHIP, Aligned
+from mien.faces.geometry import as_complex, as_points
+from mien.linear import Linear
+from mien.metrics.pca import principal_axes
+
+_FACES_FOR_CELLS, _FACES_FOR_PATCHES = 300, 4000
+
+
+class LandmarkPatches(DescriptorEstimator):
+    """Histograms in `cells` x `cells` cells of `cell` pixels around each anchor, on faces in the `CHIP` frame.
+
+    feature: `codes` (SLBFLE's filters: `bits` of them, of `radius`), `lbp` or `gradient`.
+    scales: the eye distance in pixels at each level of the pyramid, in the order in which anchors get them.
+    adaptive: give each anchor only as many scales as AdaBoost finds it worth. Needs `y`, else all get all.
+    anchors: `face` and `outline` cover one half of the face and go with `fold`; `all` is the 68 landmarks.
+    fold: add the mirror image's histograms, favouring the half that faces the camera.
+    canvas: `rigid` or `frontal`.
+    cell_size, patch_size: shorten each cell, and then each patch, to this many principal components.
+    """
+
+    def __init__(
+        self,
+        feature: str = "codes",
+        *,
+        scales: tuple[float, ...] = (48,),
+        adaptive: bool = False,
+        anchors: str = "face",
+        fold: bool = True,
+        canvas: str = "rigid",
+        cells: int = 4,
+        cell: int = 10,
+        bits: int = 8,
+        radius: int = 3,
+        cell_size: int | None = None,
+        patch_size: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.feature = feature
+        self.scales = scales
+        self.adaptive = adaptive
+        self.anchors = anchors
+        self.fold = fold
+        self.canvas = canvas
+        self.cells = cells
+        self.cell = cell
+        self.bits = bits
+        self.radius = radius
+        self.cell_size = cell_size
+        self.patch_size = patch_size
+        self.random_state = random_state
+
+    def learn(self, faces: Aligned, people: Array | None) -> Descriptor:
+        if self.canvas not in CANVASES or self.feature not in ("codes", "lbp", "gradient"):
+            raise DataError(f"unknown canvas {self.canvas!r} or feature {self.feature!r}")
+        anchors = anchor_weights(self.anchors, faces.landmarks.shape[1])
+        mean = as_complex(faces.landmarks.mean(axis=0))
+        mean = (mean + ibug.mirrored(mean, faces.images.shape[2])) / 2
+        self.scales_ = np.full(len(anchors), len(self.scales))
+        if self.adaptive and people is not None:
+            places = anchors @ as_points(mean)
+            self.scales_ = adaptive_scales(faces, people, places, len(self.scales), self.random_state)
+        sample = faces[np.random.default_rng(self.random_state).permutation(len(faces))[:_FACES_FOR_PATCHES]]
+        levels = [
+            self._level(sample, anchors[self.scales_ > depth], mean, scale / CHIP.eye_distance)
+            for depth, scale in enumerate(self.scales)
+        ]
+        return Patches(tuple(levels), self.fold)
+
+    def _level(self, faces: Aligned, anchors: Floats, mean: Array, zoom: float) -> Level:
+        canvas = CANVASES[self.canvas].around(anchors, mean, zoom, self.cells * self.cell / 2)
+        level = Level(canvas, self._counter(faces[:_FACES_FOR_CELLS], canvas), len(anchors))
+        if self.cell_size:
+            cells = describe_all(Patches((level,), self.fold), faces[:_FACES_FOR_CELLS])
+            level = replace(level, cell_axes=principal_axes(cells.reshape(-1, level.counter.bins), self.cell_size)[1])
+        if self.patch_size:
+            patches = describe_all(Patches((level,), self.fold), faces).reshape(len(faces), len(anchors), -1)
+            centres, axes, _ = zip(
+                *(principal_axes(rows, self.patch_size) for rows in patches.swapaxes(0, 1)), strict=True
+            )
+            size = min(block.shape[1] for block in axes)
+            level = replace(
+                level,
+                reducer=Linear.quantise(np.array([block[:, :size] for block in axes]), np.array(centres)),
+            )
+        return level
+
+    def _counter(self, faces: Aligned, canvas: Rigid | Frontal) -> CodeCells | GradientCells:
+        if self.feature == "gradient":
+            return GradientCells(self.cells, self.cell)
+        if self.feature == "lbp":
+            return CodeCells(self.cells, self.cell, None)
+        pictures = np.array([canvas.draw(*face)[0] for face in zip(faces.images, faces.landmarks, strict=True)])
+        learner = SLBFLE(
+            self.radius, bits=self.bits, atoms=4 * self.bits, samples=50_000, random_state=self.random_state
+        )
+        return CodeCells(self.cells, self.cell, learner.fit(pictures).filters_)

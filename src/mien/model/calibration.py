@@ -1,0 +1,117 @@
+"""Fit the decision: one Gaussian process for all collections, and thresholds that hold on the worst of them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy import stats
+
+from mien.arrays import Array, Bools, Doubles, Floats, Indices
+from mien.errors import DataError
+from mien.faces.quality import FIT, SHARPNESS, SINGLENESS, TURN
+from mien.gp.posterior import Posterior
+from mien.model.decision import Decision, Inputs, Judgements, Thresholds, judge
+from mien.model.recipes import Recipe
+from mien.model.trials import Trials
+from mien.parallel import batches, threaded
+
+RATES = np.array([float(f"{digit}e{power}") for power in range(-7, 0) for digit in (1, 2, 3, 5)])
+_PLAIN = Inputs((SINGLENESS,), (SINGLENESS,))
+_WITH_QUALITY = Inputs((SHARPNESS, FIT, SINGLENESS), (SHARPNESS, TURN, SINGLENESS))
+_PAIRS = 12_000  # of each class, over all collections, that the Gaussian process is fitted to
+_POOLED_SHARE = 0.2
+_HARD_SHARE = 0.03  # half of the strangers are drawn from this share that looks most alike, and weigh less
+_PHOTOS_PER_MEETING = 20  # more photo pairs of the same two people add no certainty
+
+
+def calibrate(recipe: Recipe, collections: Sequence[tuple[Trials, float]], counted: Bools, seed: int = 0) -> Decision:
+    """Each collection comes with its weight in the probabilities. `counted` marks the parts that tell identity."""
+    inputs = _WITH_QUALITY if recipe.robust else _PLAIN
+    posterior = fit_posterior(recipe, inputs, collections, counted, seed)
+    return with_thresholds(inputs, posterior, [trials for trials, _ in collections])
+
+
+def fit_posterior(
+    recipe: Recipe, inputs: Inputs, collections: Sequence[tuple[Trials, float]], counted: Bools, seed: int = 0
+) -> Posterior:
+    rng, total = np.random.default_rng(seed), sum(weight for _, weight in collections)
+    samples = [_sample(trials, inputs, round(_PAIRS * weight / total), counted, rng) for trials, weight in collections]
+    X, same, weights = (np.concatenate(column) for column in zip(*samples, strict=True))
+    if same.all() or not same.any():
+        raise DataError("calibration needs pairs of one person from different sittings, and pairs of two people")
+    weights = weights * np.where(same, weights[~same].sum() / weights[same].sum(), 1)
+    posterior: Posterior = recipe.decision.build(seed).fit(X, same, weights).posterior_
+    return posterior
+
+
+def with_thresholds(inputs: Inputs, posterior: Posterior, collections: Sequence[Trials]) -> Decision:
+    accept: dict[bool, list[Doubles]] = {False: [], True: []}
+    reject: dict[bool, list[Doubles]] = {False: [], True: []}
+    deviations = []
+    for trials in collections:
+        judged, same = judge_trials(inputs, posterior, trials), trials.same
+        labels = np.unique(trials.people, return_inverse=True)[1][trials.pairs]
+        meetings = labels.min(axis=1) * len(trials.people) + labels.max(axis=1)
+        for pooled in (False, True):
+            rows = (judged.pooled == pooled) & judged.usable
+            accept[pooled].append(_levels(judged.for_same[rows & ~same], meetings[rows & ~same]))
+            reject[pooled].append(_levels(judged.for_different[rows & same], meetings[rows & same]))
+        deviations.append(np.quantile(judged.deviation, 0.99))
+    return Decision(inputs, posterior, _worst(accept), _worst(reject), float(max(deviations)))
+
+
+def judge_trials(inputs: Inputs, posterior: Posterior, trials: Trials) -> Judgements:
+    parts = list(
+        threaded(
+            lambda batch: judge(inputs, posterior, *trials.evidence(batch)),
+            batches(len(trials.pairs), 65_536),
+        )
+    )
+    return Judgements(*(np.concatenate([getattr(part, name) for part in parts]) for name in Judgements.__annotations__))
+
+
+def _sample(
+    trials: Trials, inputs: Inputs, count: int, counted: Bools, rng: np.random.Generator
+) -> tuple[Floats, Bools, Doubles]:
+    """Up to `count` pairs of each class, with weights that restore the true mix."""
+    same, pooled = trials.same, trials.pooled
+    rows: list[Indices] = []
+    weights: list[Array] = []
+    for kind, share in ((~pooled, 1 - _POOLED_SHARE), (pooled, _POOLED_SHARE)):
+        mates, strangers = np.flatnonzero(kind & same), np.flatnonzero(kind & ~same)
+        size = min(round(count * share), len(mates), len(strangers))
+        if not size:
+            continue
+        # Every person counts alike, however many photos they have.
+        _, owners, pairs = np.unique(trials.people[trials.pairs[mates, 0]], return_inverse=True, return_counts=True)
+        rows.append(rng.choice(mates, size, p=1 / pairs[owners] / len(pairs)))
+        weights.append(np.ones(size))
+        hard = int(np.ceil(_HARD_SHARE * len(strangers)))
+        order = strangers[np.argpartition(-trials.similarities[strangers][:, counted].sum(axis=1), hard - 1)]
+        for group in (order[:hard], order[hard:]):
+            drawn = min(size // 2 + 1, len(group))
+            rows.append(rng.choice(group, drawn, replace=False))
+            weights.append(np.full(drawn, size * len(group) / len(strangers) / max(drawn, 1)))
+    chosen = np.concatenate([np.zeros(0, np.int64), *rows])
+    return inputs.of(*trials.evidence(chosen)), same[chosen], np.concatenate([np.zeros(0), *weights])
+
+
+def _levels(evidence: Doubles, meetings: Indices) -> Doubles:
+    """For each of `RATES`, evidence that these pairs exceed at a lower rate, with 80% confidence."""
+    trials = min(len(evidence), _PHOTOS_PER_MEETING * len(np.unique(meetings)))
+    errors = stats.binom.ppf(0.2, trials, RATES) - 1
+    levels = np.full(len(RATES), np.nan)
+    if (known := errors >= 0).any():
+        levels[known] = np.quantile(evidence, 1 - errors[known] / trials, method="higher")
+    return levels
+
+
+def _worst(levels: Mapping[bool, Sequence[Doubles]]) -> Thresholds:
+    """Past the end of its data, a table keeps its lead over the table that reaches furthest."""
+    longest = min([*levels[False], *levels[True]], key=lambda table: np.isnan(table).sum())
+
+    def extended(table: Doubles) -> Doubles:
+        last = np.isfinite(table).argmax()
+        return np.where(np.isnan(table), longest + table[last] - longest[last], table)
+
+    single, pooled = (np.fmax.reduce([extended(table) for table in levels[kind]]) for kind in (False, True))
+    return Thresholds(RATES, np.array([single, np.where(np.isnan(pooled), single, pooled)]))

@@ -1,0 +1,36 @@
+"""The model card: how a model was made, from what, and what that means for its users."""
+
+from typing import Any
+
+from mien.model.faceset import FaceSet
+
+Card = dict[str, Any]
+
+LIMITS = [
+    "There is no liveness check: a photo of a photo passes.",
+    "Error rates differ between populations, ages and cameras. Measure them on your own photos with `mien evaluate folder`.",
+    "Twins and close relatives are accepted far more often than the stated false-accept rate.",
+]
+
+
+def describe_data(faces: FaceSet) -> dict[str, Any]:
+    """Counts only: a model holds no names."""
+    return {
+        "name": faces.name,
+        "people": len(set(faces.people)),
+        "photos": len(faces),
+        "without_face": len(faces.failures),
+    }
+
+
+def new_card(recipe: dict[str, Any], seed: int, training: dict[str, Any], calibration: list[dict[str, Any]]) -> Card:
+    return {
+        "recipe": recipe["name"],
+        "summary": recipe["summary"],
+        "stages": recipe,
+        "seed": seed,
+        "data": {"embedding": [training], "calibration": calibration},
+        "terms": [],
+        "figures": {},
+        "limits": LIMITS,
+    }

@@ -1,0 +1,78 @@
+"""From aligned faces to 8-bit vectors, through one or more channels, and the similarities between them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mien.arrays import Array, Floats
+from mien.descriptors.base import Descriptor
+from mien.faces.aligned import Aligned, Crop
+from mien.faces.quality import SINGLENESS
+from mien.metrics.base import Metric, Similarity
+from mien.model.template import Vectors
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One descriptor with its metric. Projected vectors are stored in units of `step`.
+
+    `weight` scales its similarity, so that the channels' similarities can be summed.
+    """
+
+    name: str
+    crop: Crop
+    descriptor: Descriptor
+    metric: Metric
+    step: float
+    weight: float
+
+    def describe(self, chips: Aligned) -> Floats:
+        return self.descriptor.describe(self.crop.cut(chips))
+
+    def encode(self, descriptors: Floats) -> Vectors:
+        return _rounded(self.metric.project(descriptors) / np.float32(self.step))
+
+
+@dataclass(frozen=True)
+class Embedding:
+    channels: tuple[Channel, ...]
+
+    def encode(self, chips: Aligned) -> Vectors:
+        return np.concatenate([channel.encode(channel.describe(chips)) for channel in self.channels], axis=1)
+
+    @cached_property
+    def bounds(self) -> list[int]:
+        """Where each channel starts in a vector, and where the last one ends."""
+        return [0, *np.cumsum([len(channel.metric.similarity.cross) for channel in self.channels]).tolist()]
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        """For stored vectors, cast to float32."""
+        parts = [(channel.metric.similarity, np.float32(channel.weight * channel.step**2)) for channel in self.channels]
+        return Similarity(
+            np.concatenate([part.cross * scale for part, scale in parts]),
+            np.concatenate([part.own * scale for part, scale in parts]),
+            np.concatenate([part.starts + start for (part, _), start in zip(parts, self.bounds, strict=False)]),
+            np.concatenate([part.counted for part, _ in parts]),
+        )
+
+    def pool(self, vectors: Vectors, traits: Floats) -> tuple[Vectors, Floats]:
+        """One vector and one row of traits for several photos of a person. Order and repeats don't matter."""
+        rows = list({vector.tobytes(): row for row, vector in enumerate(vectors)}.items())
+        order = [row for _, row in sorted(rows)]
+        vectors, traits = vectors[order], traits[order]
+        counts = 1 / traits[:, SINGLENESS]
+        shares = counts / counts.sum()
+        pooled = []
+        for part in np.split(vectors.astype(np.float32), self.bounds[1:-1], axis=1):
+            mean = shares @ part
+            pooled.append(mean * (shares @ np.linalg.norm(part, axis=1)) / max(float(np.linalg.norm(mean)), 1e-6))
+        mean_traits = shares @ traits
+        mean_traits[SINGLENESS] = 1 / counts.sum()
+        return _rounded(np.concatenate(pooled)), mean_traits
+
+
+def _rounded(values: Array) -> Vectors:
+    rounded: Vectors = np.rint(values).clip(-127, 127).astype(np.int8)
+    return rounded

@@ -1,0 +1,89 @@
+"""Learn a recipe's channels."""
+
+import inspect
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.arrays import Array, Bools, Floats, Indices
+from mien.descriptors.base import Descriptor
+from mien.descriptors.estimator import describe_all
+from mien.faces.aligned import Aligned
+from mien.metrics.base import Metric
+from mien.metrics.ddml_training import learn_ddml
+from mien.model.embedding import Channel, Embedding
+from mien.model.recipes import WHITENED, ChannelRecipe, Recipe
+from mien.model.simulation import degraded
+from mien.parallel import Progress, batches, silent, threaded
+
+_DRIFT_STYLES = ("blurred", "blurred", "blurred", "cropped", "cropped", "side-lit")
+_DRIFT_FACES = 400  # of each style
+_UNLABELLED_FACES = 4000
+
+
+def train_embeddings(
+    recipe: Recipe,
+    chips: Aligned,
+    people: Array,
+    subsets: Sequence[Bools],
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[Embedding]:
+    """One embedding for each subset of the faces. They share their descriptors, and differ in their metrics."""
+    rng = np.random.default_rng(seed)
+    origins = [rng.permutation(len(chips))[:_DRIFT_FACES] for _ in _DRIFT_STYLES] if recipe.robust else []
+    copies = [degraded(chips[rows], style, rng) for rows, style in zip(origins, _DRIFT_STYLES, strict=False)]
+    steps = len(recipe.channels) * (1 + len(subsets))
+    learned: list[list[Channel]] = []
+    for spec in recipe.channels:
+        progress("learning the embedding", len(learned) * (1 + len(subsets)), steps)
+        faces = spec.crop.cut(chips)
+        descriptor = spec.descriptor.build(seed).fit(faces, people).descriptor_
+        described = describe_all(descriptor, faces)
+        drifts = [
+            describe_all(descriptor, spec.crop.cut(copy)) - described[rows]
+            for copy, rows in zip(copies, origins, strict=True)
+        ]
+        channels = []
+        for subset in subsets:
+            trainer, rows = spec.metric.build(seed), slice(None) if subset.all() else subset
+            extra = {}
+            if drifts and "drift" in inspect.signature(trainer.fit).parameters:
+                extra["drift"] = np.concatenate([drift[subset[at]] for drift, at in zip(drifts, origins, strict=True)])
+            metric = trainer.fit(described[rows], people[rows], **extra).metric_
+            channels.append(scaled_channel(spec, descriptor, metric, described))
+            progress("learning the embedding", len(learned) * (1 + len(subsets)) + 1 + len(channels), steps)
+        learned.append(channels)
+    return [Embedding(channels) for channels in zip(*learned, strict=True)]
+
+
+def whitened_channel(spec: ChannelRecipe, chips: Aligned, seed: int = 0) -> Channel:
+    """The channel learned without any label: its descriptor, whitened PCA and the cosine."""
+    faces = spec.crop.cut(chips[np.random.default_rng(seed).permutation(len(chips))[:_UNLABELLED_FACES]])
+    descriptor = spec.descriptor.build(seed).fit(faces).descriptor_
+    described = describe_all(descriptor, faces)
+    stage = spec.metric if spec.metric.trainer == WHITENED.trainer else WHITENED
+    return scaled_channel(spec, descriptor, stage.build(seed).fit(described).metric_, described)
+
+
+def paired_channel(
+    spec: ChannelRecipe, whitened: Channel, chips: Aligned, pairs: Indices, same: Bools, seed: int = 0
+) -> Channel:
+    """A `whitened_channel` with DDML on top, learned from `pairs` of rows of `chips` alone."""
+    rows, places = np.unique(pairs, return_inverse=True)
+    project = lambda batch: whitened.metric.project(whitened.describe(chips[rows[batch]]))  # noqa: E731
+    vectors = np.concatenate(list(threaded(project, batches(len(rows), 128))))
+    top = learn_ddml(vectors, places.reshape(pairs.shape), same, seed=seed)
+    metric = Metric(whitened.metric.steps + top.steps, top.similarity)
+    return scaled_channel(
+        spec, whitened.descriptor, metric, whitened.describe(chips[rows[:: max(len(rows) // 256, 1)]])
+    )
+
+
+def scaled_channel(spec: ChannelRecipe, descriptor: Descriptor, metric: Metric, described: Floats) -> Channel:
+    """Choose the channel's step and weight from a sample of descriptors."""
+    vectors = metric.project(np.ascontiguousarray(described[:: max(len(described) // 256, 1)]))
+    scores = metric.similarity.fused.matrix(vectors, vectors)[np.triu_indices(len(vectors), 1)]
+    # New faces reach further than training faces do, most of all after whitening.
+    step = 1.5 * float(np.abs(vectors).max()) / 127
+    return Channel(spec.name, spec.crop, descriptor, metric, step, spec.weight / max(float(scores.std()), 1e-6))

@@ -1,0 +1,114 @@
+"""Open model files, and choose detectors."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mien.errors import MienError, ModelError
+from mien.faces.cascade import Cascade
+from mien.faces.detection import Detector
+from mien.faces.finder import FaceFinder, check_choice
+from mien.faces.landmarks import LandmarkLocator
+from mien.faces.yunet import YuNet
+from mien.files import PathLike
+from mien.model import storage
+from mien.model.model import Model, Photos
+from mien.model.result import Result
+
+BUNDLED = Path(__file__).with_name("default.mien")
+_YUNET = "opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx"
+
+
+def load(model: PathLike | bytes | None = None, *, detector: PathLike | None = None, face: str = "largest") -> Model:
+    """The model in a file or in its bytes. None and `default` are the bundled one.
+
+    detector: `cascade`, `yunet`, `none` or the path of YuNet's ONNX file. The default is `cascade`, or `yunet`
+    for a five-point model. face: `largest`, `centre` or `only`.
+    """
+    check_choice(face)
+    if isinstance(model, bytes):
+        parts = storage.parse(model, "model", "the stored model")
+    else:
+        parts = _bundled() if model in (None, "default") else _open(os.fspath(model or ""), "model")
+    return Model(
+        make_finder(detector, parts["locator"]),
+        parts["embedding"],
+        parts["decision"],
+        parts["card"],
+        parts["seen"],
+        face,
+    )
+
+
+def verify(
+    a: Photos,
+    b: Photos,
+    *,
+    far: float | None = None,
+    frr: float | None = None,
+    model: PathLike | None = None,
+    detector: PathLike | None = None,
+    face: str = "largest",
+) -> Result:
+    """Whether `a` and `b` show one person. See `load` and `Model.compare` for the options."""
+    chosen = load(model, detector=detector, face=face) if model or detector else _default(face)
+    return chosen.verify(a, b, far=far, frr=frr)
+
+
+@cache
+def _default(face: str) -> Model:
+    return load(face=face)
+
+
+def make_finder(detector: PathLike | None, locator: LandmarkLocator | None) -> FaceFinder:
+    name = os.fspath(detector or ("cascade" if locator else "yunet"))
+    if locator is None and name in ("cascade", "none"):
+        raise MienError(f"a five-point model is aligned by YuNet's points, so it can't use the detector {name}")
+    return FaceFinder(_detector(name), locator)
+
+
+def load_landmarks(path: PathLike | None = None) -> tuple[LandmarkLocator, dict[str, Any]]:
+    """The locator in a file from `mien train-landmarks`, or the bundled one, and its card."""
+    if path is None:
+        return _bundled()["locator"], _bundled()["card"]["data"]["landmarks"]
+    parts = _open(os.fspath(path), "landmarks")
+    return parts["locator"], parts["card"]
+
+
+def save_landmarks(path: PathLike, locator: LandmarkLocator, card: dict[str, Any]) -> None:
+    storage.write(path, storage.dump("landmarks", {"locator": locator, "card": card}))
+
+
+def _open(path: str, kind: str) -> dict[str, Any]:
+    return storage.parse(storage.read(path), kind, path)
+
+
+@cache
+def _bundled() -> dict[str, Any]:
+    return _open(str(BUNDLED), "model")
+
+
+def _detector(name: str) -> Detector | None:
+    if name in ("cascade", "none"):
+        return Cascade() if name == "cascade" else None
+    if name != "yunet" and not name.lower().endswith(".onnx"):
+        raise MienError(f"detector must be cascade, yunet, none or an .onnx file, not {name!r}")
+    path = _fetch_yunet() if name == "yunet" else name
+    return YuNet(storage.read(path), path)
+
+
+def _fetch_yunet() -> str:
+    try:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    except ImportError as error:
+        raise ModelError(
+            "the detector yunet needs `pip install 'mien[yunet]'`, or the path of its .onnx file"
+        ) from error
+    cached = try_to_load_from_cache(*_YUNET)
+    try:
+        return cached if isinstance(cached, str) else hf_hub_download(*_YUNET)
+    except Exception as error:  # the hub's client raises errors of several libraries
+        raise ModelError(
+            f"can't download {_YUNET[1]} from {_YUNET[0]} on Hugging Face; give its path as the detector"
+        ) from error

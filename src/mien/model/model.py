@@ -1,0 +1,198 @@
+"""A trained model: find a face, make its template, compare two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mien.arrays import Bytes
+from mien.errors import MienError, ModelError
+from mien.faces.finder import Face, FaceFinder
+from mien.faces.quality import traits_of
+from mien.files import PathLike
+from mien.images import Photo, Source, load_image
+from mien.model import storage
+from mien.model.clips import follow
+from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, fault, usable
+from mien.model.embedding import Embedding
+from mien.model.result import Result, Side, Verdict
+from mien.model.template import Template, Templates
+from mien.video import is_video
+
+Photos = Source | Sequence[Source]
+"""One photo or clip, or a list of them that all show one person."""
+
+MAX_POOLED = 1000
+_VERDICTS: dict[int, Verdict] = {1: "same", -1: "different", 0: "unsure"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Safe to share between threads, and to send to other processes.
+
+    `seen` holds the hashes of the photos that it learned from. `face` chooses among several faces in a photo.
+    """
+
+    finder: FaceFinder
+    embedding: Embedding
+    decision: Decision
+    card: dict[str, Any]
+    seen: Bytes
+    face: str = "largest"
+
+    def __repr__(self) -> str:
+        return f"<mien.Model {self.card['recipe']} {self.fingerprint}>"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that shapes a template. Recalibrating keeps it."""
+        return storage.fingerprint((self.finder.locator, self.embedding))
+
+    def info(self) -> dict[str, Any]:
+        """The model card."""
+        return self.card | {
+            "format_version": storage.FORMAT_VERSION,
+            "fingerprints": {"embedding": self.fingerprint, "decision": storage.fingerprint(self.decision)},
+            "template_bytes": Template.size(self.embedding.bounds[-1]),
+            "least_far": self.decision.accept.least_rate,
+            "least_frr": self.decision.reject.least_rate,
+        }
+
+    def detect(self, image: Source, name: str | None = None) -> list[Face]:
+        """Every face in a photo, largest first."""
+        return self.finder.all(load_image(image, name))
+
+    def embed(
+        self,
+        photos: Photos,
+        *,
+        face: str | None = None,
+        box: ArrayLike | None = None,
+        eyes: ArrayLike | None = None,
+        landmarks: ArrayLike | None = None,
+        name: str | None = None,
+    ) -> Template:
+        """The template of the face in `photos`. `name` is what errors call them.
+
+        For one photo, a `box` (x, y, width, height), `eyes` or `landmarks` take the detector's place.
+        """
+        hint = {
+            kind: place for kind, place in (("box", box), ("eyes", eyes), ("landmarks", landmarks)) if place is not None
+        }
+        several = isinstance(photos, list | tuple)
+        source: Any = photos
+        if hint and (several or is_video(source)):
+            raise MienError("a box, eyes or landmarks go with one photo, not with a list or a clip")
+        if several:
+            if not 0 < len(source) <= MAX_POOLED:
+                raise MienError(f"a list must hold 1 to {MAX_POOLED} photos, not {len(source)}")
+            return self.pool([self.embed(each, face=face, name=name) for each in source])
+        if is_video(source):
+            return follow(self, source, face or self.face, name)
+        photo = load_image(source, name)
+        found, count = (self.finder.given(photo, hint), 1) if hint else self.finder.one(photo, face or self.face)
+        return self.template_of(photo, found, count)
+
+    def template_of(self, photo: Photo, face: Face, faces: int = 1) -> Template:
+        chip = self.finder.align(photo, face)
+        traits = traits_of(chip, face.confidence, face.size)
+        return Template(self.embedding.encode(chip)[0], traits, self.fingerprint, face, faces)
+
+    def pool(self, templates: Sequence[Template]) -> Template:
+        """One template from several of one person. Poor faces are left out, if there are good ones."""
+        stack = self.check(Templates.of(templates))
+        if len(templates) == 1:
+            return templates[0]
+        good = usable(stack.traits)
+        stack = stack.take(good) if good.any() else stack
+        vector, traits = self.embedding.pool(stack.vectors, stack.traits)
+        return Template(vector, traits, self.fingerprint, None, max(each.faces for each in templates))
+
+    def verify(self, a: Photos, b: Photos, *, far: float | None = None, frr: float | None = None) -> Result:
+        """Whether `a` and `b` show one person."""
+        self.rates(far, frr)
+        return self.compare(self.embed(a), self.embed(b), far=far, frr=frr)
+
+    def compare(self, a: Template, b: Template, *, far: float | None = None, frr: float | None = None) -> Result:
+        """`same` only within the false-accept rate `far` (0.1%), `different` only within the false-reject rate `frr` (1%)."""
+        return self.compare_pairs([(a, b)], far=far, frr=frr)[0]
+
+    def compare_pairs(
+        self,
+        pairs: Sequence[tuple[Template, Template]],
+        *,
+        far: float | None = None,
+        frr: float | None = None,
+    ) -> list[Result]:
+        far, frr = self.rates(far, frr)
+        if not pairs:
+            return []
+        if not all(isinstance(side, Template) for pair in pairs for side in pair):
+            raise MienError("compare takes templates from embed; to compare photos, call verify")
+        first, second = (Templates.of(side) for side in zip(*pairs, strict=True))
+        judged = self.judge(first, second)
+        # A photo shows the same person as itself, however poor it is.
+        verdicts = np.where((first.vectors == second.vectors).all(axis=1), 1, self.decision.verdicts(judged, far, frr))
+        columns = verdicts, judged.probability, judged.uncertainty, judged.score, judged.deviation
+        return [
+            Result(
+                _VERDICTS[verdict],
+                probability,
+                uncertainty,
+                score,
+                None if verdict else self._doubt(a, b, score, deviation, far, frr),
+                far,
+                frr,
+                Side.of(a),
+                Side.of(b),
+            )
+            for (a, b), verdict, probability, uncertainty, score, deviation in zip(
+                pairs, *(column.tolist() for column in columns), strict=True
+            )
+        ]
+
+    def judge(self, a: Templates, b: Templates) -> Judgements:
+        """Each row of `a` against the same row of `b`, or against its only row."""
+        x, y = (self.check(side).vectors.astype(np.float32) for side in (a, b))
+        return self.decision.judge(self.embedding.similarity.pairs(x, y), a.traits, b.traits)
+
+    def judge_all(self, a: Templates, b: Templates) -> Judgements:
+        """Each row of `a` against every row of `b`, as arrays of `(len(a), len(b))`."""
+        x, y = (self.check(side).vectors.astype(np.float32) for side in (a, b))
+        return self.decision.judge(self.embedding.similarity.matrix(x, y), a.traits[:, None], b.traits)
+
+    def rates(self, far: float | None, frr: float | None) -> tuple[float, float]:
+        """The defaults in place of None, or an error for a rate that the calibration does not support."""
+        return self.decision.accept.checked("far", far, DEFAULT_FAR), self.decision.reject.checked(
+            "frr", frr, DEFAULT_FRR
+        )
+
+    def check(self, templates: Templates) -> Templates:
+        if (templates.embedding, templates.vectors.shape[1]) != (self.fingerprint, self.embedding.bounds[-1]):
+            raise ModelError(
+                f"the template is of embedding {templates.embedding}, and this model's is {self.fingerprint}; embed the photo again"
+            )
+        return templates
+
+    def to_bytes(self) -> bytes:
+        sections = {"locator": self.finder.locator, "embedding": self.embedding, "decision": self.decision}
+        return storage.dump("model", sections | {"card": self.card, "seen": self.seen})
+
+    def save(self, path: PathLike) -> None:
+        storage.write(path, self.to_bytes())
+
+    def _doubt(self, a: Template, b: Template, score: float, deviation: float, far: float, frr: float) -> str:
+        for side, template in (("first", a), ("second", b)):
+            if problem := fault(template.traits):
+                return f"the {side} face {problem}"
+        name, rate, table = ("far", far, self.decision.accept) if score > 0 else ("frr", frr, self.decision.reject)
+        if rate < table.least_rate:
+            return f"this model was calibrated on too few people for {name} {rate:g}; the least it supports is {table.least_rate:g}"
+        if deviation > self.decision.usual_deviation:
+            return "these photos are unlike those that the model was calibrated on"
+        if score > 0:
+            return f"the faces are alike, but not enough for a false-accept rate of {100 * far:g}%"
+        return f"the faces differ, but not enough for a false-reject rate of {100 * frr:g}%"

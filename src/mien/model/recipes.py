@@ -1,0 +1,188 @@
+"""Recipes: data that names each stage of a model. One pipeline trains and runs them all."""
+
+import importlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from mien.errors import MienError
+from mien.faces.aligned import CHIP, Crop
+
+_BASELINES = "mien.descriptors.baselines.estimators"
+_TRAINERS = {
+    "LandmarkPatches": "mien.descriptors.patches.estimator",
+    "SLBFLE": "mien.descriptors.slbfle.estimator",
+    **dict.fromkeys(
+        ("LBP", "CSLBP", "FPLBP", "HighDimLBP", "DenseSIFT", "SparseSIFT", "HOG", "Gabor", "LE"), _BASELINES
+    ),
+    "JointBayesian": "mien.metrics.joint_bayesian",
+    "WhitenedPCA": "mien.metrics.whitened",
+    "DDML": "mien.metrics.ddml_training",
+    "Euclidean": "mien.metrics.euclidean",
+    "GaussianProcessClassifier": "mien.gp.classifier",
+}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The name of a scikit-learn style trainer, and its parameters."""
+
+    trainer: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def but(self, **options: Any) -> "Stage":
+        return Stage(self.trainer, self.options | options)
+
+    def build(self, seed: int) -> Any:
+        trainer = getattr(importlib.import_module(_TRAINERS[self.trainer]), self.trainer)(**self.options)
+        return trainer.set_params(random_state=seed) if "random_state" in trainer.get_params() else trainer
+
+
+@dataclass(frozen=True)
+class ChannelRecipe:
+    """`weight` is the channel's share in the fused similarity, in its own standard deviations."""
+
+    name: str
+    descriptor: Stage
+    metric: Stage
+    crop: Crop = CHIP
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`most_photos` bounds the memory and time of training; a larger folder is sampled.
+
+    A `robust` recipe also learns from blurred, cropped and shaded copies, and tells its Gaussian process
+    about each photo's quality. A `five_point` recipe is aligned by YuNet's points and has no landmark locator.
+    """
+
+    name: str
+    summary: str
+    channels: tuple[ChannelRecipe, ...]
+    decision: Stage = Stage("GaussianProcessClassifier", {"kernel": "spectral-mixture", "inducing": 64, "max_iter": 30})
+    most_photos: int = 4000
+    robust: bool = False
+    five_point: bool = False
+
+
+def _patches(feature: str, **options: Any) -> Stage:
+    return Stage("LandmarkPatches", {"feature": feature, **options})
+
+
+def _bayesian(size: int, conditions: int = 0) -> Stage:
+    return Stage("JointBayesian", {"size": size, "conditions": conditions})
+
+
+_SCALES = (48, 64, 34, 24)
+_JOINED = (
+    ChannelRecipe(
+        "codes",
+        _patches("codes", scales=_SCALES, adaptive=True, canvas="frontal", cell_size=64, patch_size=128),
+        _bayesian(384, 64),
+    ),
+    ChannelRecipe("gradients", _patches("gradient", cells=5, cell=6, patch_size=96), _bayesian(256), weight=0.8),
+    ChannelRecipe(
+        "outline",
+        _patches("codes", anchors="outline", scales=(40,), cell_size=48, patch_size=128),
+        _bayesian(192, 48),
+        weight=0.5,
+    ),
+)
+_AMLBP = _patches("lbp", anchors="all", fold=False, scales=(68, 48, 34, 24), adaptive=True)
+
+WHITENED, PAIRWISE = Stage("WhitenedPCA"), Stage("DDML")
+_FACE, _HEAD = Crop(80, 104, 48, 36), Crop(112, 144, 48, 60)
+_RADII = {
+    radius: ChannelRecipe(f"slbfle-r{radius}", Stage("SLBFLE", {"radius": radius}), WHITENED, crop)
+    for radius, crop in ((2, Crop(80, 104, 32, 44)), (3, _FACE), (4, _FACE))
+}
+_OTHERS = {
+    name: ChannelRecipe(name, Stage(trainer), WHITENED, crop)
+    for name, trainer, crop in (
+        ("lbp", "LBP", _HEAD),
+        ("cslbp", "CSLBP", _HEAD),
+        ("fplbp", "FPLBP", _HEAD),
+        ("hog", "HOG", _HEAD),
+        ("gabor", "Gabor", _HEAD),
+        ("le", "LE", _HEAD),
+        ("dense-sift", "DenseSIFT", _HEAD),
+        ("sparse-sift", "SparseSIFT", CHIP),
+        ("high-dim-lbp", "HighDimLBP", CHIP),
+    )
+}
+
+
+def _with_ddml(*others: str) -> tuple[ChannelRecipe, ...]:
+    channels = *_RADII.values(), *(_OTHERS[name] for name in others)
+    return tuple(ChannelRecipe(each.name, each.descriptor, PAIRWISE, each.crop) for each in channels)
+
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe(
+            "default",
+            "learned binary codes at the landmarks and adaptive scales, Joint Bayesian, a Gaussian process",
+            _JOINED,
+            most_photos=30_000,
+            robust=True,
+        ),
+        Recipe(
+            "five-point",
+            "the default, aligned by YuNet's five points: nothing learned from 300-W",
+            _JOINED,
+            most_photos=30_000,
+            robust=True,
+            five_point=True,
+        ),
+        Recipe(
+            "amlbp-gp",
+            "Zhou and Cao as written: adaptive multi-scale LBP, Euclidean distances, a Gaussian process",
+            (ChannelRecipe("amlbp", _AMLBP, Stage("Euclidean", {"part": 16 * 59})),),
+            most_photos=2400,
+        ),
+        Recipe(
+            "amlbp",
+            "adaptive multi-scale LBP with a learned metric",
+            (ChannelRecipe("amlbp", _AMLBP.but(patch_size=48), _bayesian(384)),),
+            most_photos=15_000,
+        ),
+        Recipe(
+            "slbfle",
+            "Lu, Liong and Zhou: SLBFLE at radii 2, 3 and 4, whitened PCA, cosine",
+            tuple(_RADII.values()),
+        ),
+        *(Recipe(channel.name, f"SLBFLE at radius {radius}", (channel,)) for radius, channel in _RADII.items()),
+        Recipe(
+            "slbfle-local",
+            "SLBFLE at radius 4, learned for each block",
+            (ChannelRecipe("slbfle-local", _RADII[4].descriptor.but(local=True), WHITENED, _FACE),),
+        ),
+        Recipe(
+            "slbfle-combined",
+            "SLBFLE with sparse and dense SIFT, LBP, HOG and high-dimensional LBP, through DDML",
+            _with_ddml("sparse-sift", "dense-sift", "lbp", "hog", "high-dim-lbp"),
+        ),
+        Recipe(
+            "slbfle-video",
+            "SLBFLE with LBP, CSLBP and FPLBP, through DDML",
+            _with_ddml("lbp", "cslbp", "fplbp"),
+        ),
+        *(
+            Recipe(
+                name,
+                f"the baseline descriptor {channel.descriptor.trainer}, whitened PCA, cosine",
+                (channel,),
+            )
+            for name, channel in _OTHERS.items()
+        ),
+    )
+}
+
+
+def find_recipe(recipe: str | Recipe) -> Recipe:
+    if isinstance(recipe, Recipe):
+        return recipe
+    if recipe not in RECIPES:
+        raise MienError(f"unknown recipe {recipe!r}; choose from {', '.join(RECIPES)}")
+    return RECIPES[recipe]

@@ -1,0 +1,47 @@
+"""The answer to one comparison."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mien.model.template import Template
+
+Verdict = Literal["same", "different", "unsure"]
+
+
+@dataclass(frozen=True)
+class Side:
+    """What was compared on one side: the face's box if it came from one photo, and how many faces were there."""
+
+    box: tuple[float, float, float, float] | None
+    faces: int
+    photos: int
+
+    @classmethod
+    def of(cls, template: Template) -> "Side":
+        return cls(template.face.box if template.face else None, template.faces, template.photos)
+
+
+@dataclass(frozen=True)
+class Result:
+    """True only if the verdict is `same`.
+
+    probability: of the same person, given even odds beforehand.
+    uncertainty: how far that probability moves within one deviation of the Gaussian process, from 0 to 0.5.
+    score: the log odds of the same person. reason: why the verdict is `unsure`, else None.
+    """
+
+    verdict: Verdict
+    probability: float
+    uncertainty: float
+    score: float
+    reason: str | None
+    far: float
+    frr: float
+    a: Side
+    b: Side
+
+    def __bool__(self) -> bool:
+        return self.verdict == "same"
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"prior": 0.5, "a": dict(vars(self.a)), "b": dict(vars(self.b))}

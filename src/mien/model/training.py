@@ -1,0 +1,127 @@
+"""Train a whole model from labelled faces."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from mien.arrays import Array, Bools
+from mien.errors import DataError
+from mien.faces.finder import FaceFinder
+from mien.model.calibration import calibrate
+from mien.model.card import describe_data, new_card
+from mien.model.embedding import Embedding
+from mien.model.embedding_training import train_embeddings
+from mien.model.faceset import FaceSet, sample_rows
+from mien.model.model import Model
+from mien.model.recipes import Recipe
+from mien.model.simulation import STYLES, simulate
+from mien.model.trials import MOST_FACES, Trials, choose_faces, trials_of
+from mien.parallel import Progress, silent
+
+LEAST_PEOPLE = 4
+_MOST_OF_ONE = 64  # photos of one person
+_FOLDS = 4
+_SIMULATED_FACES = 300  # in each fold and style
+_WEIGHTS = {"own": 6.0, "other": 1.0, "simulated": 0.5}  # of collections, in the probabilities
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """An embedding, and trials on people that it, or a twin of it, has not seen. Each has a name and a weight."""
+
+    embedding: Embedding
+    collections: dict[str, tuple[Trials, float]]
+
+
+def train(
+    recipe: Recipe,
+    finder: FaceFinder,
+    faces: FaceSet,
+    others: Sequence[FaceSet] = (),
+    *,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Model:
+    """Learn everything from `faces`. The `others` are collections that only take part in calibration."""
+    faces = checked(faces)
+    trained = cross_fit(recipe, finder, faces, others, seed=seed, progress=progress)
+    progress("calibrating", 0, 1)
+    decision = calibrate(recipe, list(trained.collections.values()), trained.embedding.similarity.counted, seed)
+    progress("calibrating", 1, 1)
+    card = new_card(asdict(recipe), seed, describe_data(faces), [describe_data(each) for each in (faces, *others)])
+    seen = np.concatenate([each.hashes for each in (faces, *others)])
+    return Model(finder, trained.embedding, decision, card, seen)
+
+
+def checked(faces: FaceSet) -> FaceSet:
+    """`faces` without duplicates, or an error that says what they lack."""
+    distinct = faces.distinct()
+    counts = np.unique(distinct.people, return_counts=True)[1]
+    if (counts > 1).sum() < LEAST_PEOPLE:
+        dropped = [f"{len(faces) - len(distinct)} duplicates"] * (len(distinct) < len(faces))
+        dropped += [f"{len(faces.failures)} photos with no usable face"] * bool(faces.failures)
+        raise DataError(
+            f"{faces.name}: needs at least {LEAST_PEOPLE} people with two or more different photos each, and has "
+            f"{(counts > 1).sum()} (of {len(counts)} people{', leaving out ' + ' and '.join(dropped) if dropped else ''})"
+        )
+    return distinct
+
+
+def cross_fit(
+    recipe: Recipe,
+    finder: FaceFinder,
+    faces: FaceSet,
+    others: Sequence[FaceSet] = (),
+    *,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Trained:
+    """Scores of the people that a metric was fitted to are far too clean, so each fold gets a twin without them."""
+    rng = np.random.default_rng(seed)
+    rows = sample_rows(faces.people, recipe.most_photos, _MOST_OF_ONE, rng)
+    faces = faces if len(rows) == len(faces) else faces[rows]
+    folds = hold_out(faces.people, rng)
+    embedding, *twins = train_embeddings(
+        recipe,
+        faces.chips,
+        faces.people,
+        [np.ones(len(faces), bool), *(~held for held in folds)],
+        seed,
+        progress,
+    )
+    groups: dict[tuple[str, str], list[Trials]] = {}
+
+    def add(kind: str, scorer: Embedding, chosen: FaceSet) -> None:
+        groups.setdefault((kind, chosen.name), []).append(trials_of(scorer, chosen, rng))
+
+    overlapping = [other for other in others if np.isin(other.people, faces.people).any()]
+    for done, (twin, held) in enumerate(zip(twins, folds, strict=True)):
+        progress("scoring held-out people", done, len(folds))
+        chosen = choose_faces(faces[held], MOST_FACES, rng)
+        add("own", twin, chosen)
+        for style in STYLES if recipe.robust else ():
+            add(
+                "simulated",
+                twin,
+                simulate(choose_faces(chosen, _SIMULATED_FACES, rng), style, finder.locator, rng),
+            )
+        for other in overlapping:
+            if (unseen := ~np.isin(other.people, faces.people[~held])).any():
+                add("other", twin, choose_faces(other[unseen], MOST_FACES, rng))
+    for other in others:
+        if other not in overlapping:
+            add("other", embedding, choose_faces(other, MOST_FACES, rng))
+    progress("scoring held-out people", len(folds), len(folds))
+    return Trained(embedding, {name: (Trials.join(group), _WEIGHTS[kind]) for (kind, name), group in groups.items()})
+
+
+def hold_out(people: Array, rng: np.random.Generator) -> list[Bools]:
+    """Folds of people, as masks of rows. Few people are dealt out several times, so that most of them meet."""
+    _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
+    folds = min(_FOLDS if len(counts) > 100 else 3, (counts > 1).sum() // 2)
+    masks = []
+    for _ in range(1 if len(counts) > 100 else 4):
+        order = np.lexsort((rng.random(len(counts)), counts == 1))
+        masks += [np.isin(labels, order[fold::folds]) for fold in range(folds)]
+    return masks

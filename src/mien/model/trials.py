@@ -1,0 +1,96 @@
+"""Pairs of faces that an embedding has not learned from, with their similarities: what calibration needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.arrays import Array, Bools, Floats, Indices
+from mien.faces.aligned import Aligned
+from mien.faces.quality import SINGLENESS
+from mien.model.embedding import Embedding
+from mien.model.faceset import FaceSet, sample_rows
+from mien.model.template import Vectors
+from mien.parallel import batches, threaded
+
+MOST_FACES = 1500
+_MOST_VALUES = 6_000_000  # similarities kept of one group's strangers
+_MOST_POOLED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """`pairs` are rows of `traits` and `people`. A row is one photo, or several of one person pooled."""
+
+    similarities: Floats
+    pairs: Indices
+    traits: Floats
+    people: Array
+
+    @property
+    def same(self) -> Bools:
+        labels = np.unique(self.people, return_inverse=True)[1]
+        same: Bools = labels[self.pairs[:, 0]] == labels[self.pairs[:, 1]]
+        return same
+
+    @property
+    def pooled(self) -> Bools:
+        several = self.traits[:, SINGLENESS] < 1
+        pooled: Bools = several[self.pairs[:, 0]] | several[self.pairs[:, 1]]
+        return pooled
+
+    def evidence(self, rows: slice | Array) -> tuple[Floats, Floats, Floats]:
+        """The arguments of `Decision.judge`."""
+        return self.similarities[rows], self.traits[self.pairs[rows, 0]], self.traits[self.pairs[rows, 1]]
+
+    @classmethod
+    def join(cls, groups: Sequence["Trials"]) -> "Trials":
+        offsets = np.cumsum([0, *(len(group.people) for group in groups)])
+        return cls(
+            np.concatenate([group.similarities for group in groups]),
+            np.concatenate([group.pairs + offset for group, offset in zip(groups, offsets, strict=False)]),
+            np.concatenate([group.traits for group in groups]),
+            np.concatenate([group.people for group in groups]),
+        )
+
+
+def encode_all(embedding: Embedding, chips: Aligned, jobs: int | None = None) -> Vectors:
+    return np.concatenate(list(threaded(lambda batch: embedding.encode(chips[batch]), batches(len(chips), 32), jobs)))
+
+
+def choose_faces(faces: FaceSet, most: int, rng: np.random.Generator) -> FaceSet:
+    """At most `most` faces, spread over the people."""
+    return faces[sample_rows(faces.people, most, max(6, most // len(set(faces.people))), rng)]
+
+
+def trials_of(embedding: Embedding, faces: FaceSet, rng: np.random.Generator, vectors: Vectors | None = None) -> Trials:
+    """Every pair among `faces` and pools of them, but for those that share a sitting. `vectors` saves encoding."""
+    vectors = encode_all(embedding, faces.chips) if vectors is None else vectors
+    members = [np.array([row]) for row in range(len(faces))] + _pools(faces, rng)
+    pools = [embedding.pool(vectors[rows], faces.traits[rows]) for rows in members[len(faces) :]]
+    values = np.vstack([vectors, *(vector for vector, _ in pools)]).astype(np.float32)
+    traits = np.vstack([faces.traits, *(trait for _, trait in pools)])
+    people = faces.people[[rows[0] for rows in members]]
+    labels, sittings = (
+        np.unique(people, return_inverse=True)[1],
+        [set(faces.sittings[rows]) for rows in members],
+    )
+    pairs = np.column_stack(np.triu_indices(len(members), 1))
+    same = labels[pairs[:, 0]] == labels[pairs[:, 1]]
+    kept = rng.random(len(pairs)) * len(pairs) * len(embedding.similarity.starts) < _MOST_VALUES
+    kept[same] = [sittings[a].isdisjoint(sittings[b]) for a, b in pairs[same].tolist()]
+    pairs = pairs[kept]
+    return Trials(embedding.similarity.matrix(values, values)[pairs[:, 0], pairs[:, 1]], pairs, traits, people)
+
+
+def _pools(faces: FaceSet, rng: np.random.Generator) -> list[Indices]:
+    """Up to two sets of each person's photos, from different sittings, as an enrolment or a clip would give."""
+    pools = []
+    for person in np.unique(faces.people):
+        rows = np.flatnonzero(faces.people == person)
+        sittings = rng.permutation(np.unique(faces.sittings[rows]))
+        for half in np.array_split(sittings, 2):
+            chosen = np.flatnonzero(np.isin(faces.sittings, half[: rng.integers(1, _MOST_POOLED + 1)]))
+            if len(chosen) > 1:
+                pools.append(chosen)
+    return pools
