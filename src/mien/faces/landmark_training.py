@@ -155,7 +155,7 @@ def _ridge(features: Floats, targets: Floats, penalty: float) -> Linear:
 
 
 def _decoy(face: Example, mean: Array, rng: np.random.Generator) -> Example:
-    """A start on something that is not an upright face: a face on its side, too small or in part, background or noise."""
+    """A start on no upright face: on one that is sideways, too small or in part, on background or on noise."""
     image, shape = face
     a, b = fit_similarity(mean, shape)
     kind = rng.random()

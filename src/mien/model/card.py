@@ -8,7 +8,7 @@ Card = dict[str, Any]
 
 LIMITS = [
     "There is no liveness check: a photo of a photo passes.",
-    "Error rates differ between populations, ages and cameras. Measure them on your own photos with `mien evaluate folder`.",
+    "Error rates differ between populations, ages and cameras. Measure your own with `mien evaluate folder`.",
     "Twins and close relatives are accepted far more often than the stated false-accept rate.",
 ]
 

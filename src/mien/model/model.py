@@ -117,7 +117,7 @@ class Model:
         return self.compare(self.embed(a), self.embed(b), far=far, frr=frr)
 
     def compare(self, a: Template, b: Template, *, far: float | None = None, frr: float | None = None) -> Result:
-        """`same` only within the false-accept rate `far` (0.1%), `different` only within the false-reject rate `frr` (1%)."""
+        """`same` keeps false accepts within `far` (0.1%), and `different` keeps false rejects within `frr` (1%)."""
         return self.compare_pairs([(a, b)], far=far, frr=frr)[0]
 
     def compare_pairs(
@@ -173,7 +173,7 @@ class Model:
     def check(self, templates: Templates) -> Templates:
         if (templates.embedding, templates.vectors.shape[1]) != (self.fingerprint, self.embedding.bounds[-1]):
             raise ModelError(
-                f"the template is of embedding {templates.embedding}, and this model's is {self.fingerprint}; embed the photo again"
+                f"the template is of embedding {templates.embedding}, not {self.fingerprint}; embed the photo again"
             )
         return templates
 
@@ -190,7 +190,7 @@ class Model:
                 return f"the {side} face {problem}"
         name, rate, table = ("far", far, self.decision.accept) if score > 0 else ("frr", frr, self.decision.reject)
         if rate < table.least_rate:
-            return f"this model was calibrated on too few people for {name} {rate:g}; the least it supports is {table.least_rate:g}"
+            return f"the model's calibration is too small for {name} {rate:g}; it supports {table.least_rate:g}"
         if deviation > self.decision.usual_deviation:
             return "these photos are unlike those that the model was calibrated on"
         if score > 0:

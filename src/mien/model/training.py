@@ -61,9 +61,10 @@ def checked(faces: FaceSet) -> FaceSet:
     if (counts > 1).sum() < LEAST_PEOPLE:
         dropped = [f"{len(faces) - len(distinct)} duplicates"] * (len(distinct) < len(faces))
         dropped += [f"{len(faces.failures)} photos with no usable face"] * bool(faces.failures)
+        left_out = f", leaving out {' and '.join(dropped)}" if dropped else ""
         raise DataError(
             f"{faces.name}: needs at least {LEAST_PEOPLE} people with two or more different photos each, and has "
-            f"{(counts > 1).sum()} (of {len(counts)} people{', leaving out ' + ' and '.join(dropped) if dropped else ''})"
+            f"{(counts > 1).sum()} (of {len(counts)} people{left_out})"
         )
     return distinct
 
