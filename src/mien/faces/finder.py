@@ -44,6 +44,11 @@ class Face:
     def centre(self) -> complex:
         return complex(self.box[0] + self.box[2] / 2, self.box[1] + self.box[3] / 2)
 
+    def to_dict(self) -> dict[str, object]:
+        """For JSON, to a hundredth of a pixel."""
+        box, landmarks = (np.array(pixels, float).round(2).tolist() for pixels in (self.box, self.landmarks))
+        return {"box": box, "landmarks": landmarks, "confidence": round(float(self.confidence), 4)}
+
 
 @dataclass(frozen=True, eq=False)
 class _Fit:

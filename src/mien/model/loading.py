@@ -27,18 +27,24 @@ def load(model: PathLike | bytes | None = None, *, detector: PathLike | None = N
     for a five-point model. face: `largest`, `centre` or `only`.
     """
     check_choice(face)
+    parts = _parts(model)
+    return _assemble(parts, make_finder(detector, parts["locator"]), face)
+
+
+def read_card(model: PathLike | bytes | None = None) -> dict[str, Any]:
+    """`Model.info` of a model. Unlike `load`, this needs no detector."""
+    parts = _parts(model)
+    return _assemble(parts, FaceFinder(None, parts["locator"]), "largest").info()
+
+
+def _parts(model: PathLike | bytes | None) -> dict[str, Any]:
     if isinstance(model, bytes):
-        parts = storage.parse(model, "model", "the stored model")
-    else:
-        parts = _bundled() if model in (None, "default") else _open(os.fspath(model or ""), "model")
-    return Model(
-        make_finder(detector, parts["locator"]),
-        parts["embedding"],
-        parts["decision"],
-        parts["card"],
-        parts["seen"],
-        face,
-    )
+        return storage.parse(model, "model", "the stored model")
+    return _bundled() if model in (None, "default") else _open(os.fspath(model or ""), "model")
+
+
+def _assemble(parts: dict[str, Any], finder: FaceFinder, face: str) -> Model:
+    return Model(finder, parts["embedding"], parts["decision"], parts["card"], parts["seen"], face)
 
 
 def verify(

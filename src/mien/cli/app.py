@@ -1,0 +1,47 @@
+"""The table of commands.
+
+A command is a function whose docstring is its help. It imports NumPy, and all that uses it, inside its body, so
+that `mien --help` is instant. It fails by raising, and sets any other exit status with `typer.Exit`.
+"""
+
+import pkgutil
+from typing import Annotated
+
+import typer
+
+from mien import __version__
+
+# Each name is a function, or a `typer.Typer` of subcommands, in a module of this package.
+COMMANDS = {
+    "verify": "verify:verify",
+    "detect": "detect:detect",
+    "info": "info:info",
+}
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.callback()(_root)
+    for name, place in COMMANDS.items():
+        command = pkgutil.resolve_name(f"mien.cli.{place}")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"mien {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Are these two photos the same person, and how sure can you be?"""

@@ -1,0 +1,28 @@
+"""Options that several commands share. The default of each is None, but for `Json` (False) and `Face`."""
+
+from typing import Annotated
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Model = Annotated[str | None, Option("--model", metavar="FILE", help="A model file. [default: the bundled model]")]
+Detector = Annotated[
+    str | None,
+    Option(
+        "--detector",
+        metavar="cascade|yunet|none|FILE.onnx",
+        help="How to find faces. `none` takes the whole image as the face's box. [default: cascade]",
+    ),
+]
+Face = Annotated[
+    str,
+    Option("--face", metavar="largest|centre|only", help="Which of several faces to use. `only` refuses several."),
+]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Threads to use. [default: all cores]")]
+Far = Annotated[
+    float | None, Option("--far", metavar="RATE", help="The false-accept rate that `same` keeps to. [default: 0.001]")
+]
+Frr = Annotated[
+    float | None,
+    Option("--frr", metavar="RATE", help="The false-reject rate that `different` keeps to. [default: 0.01]"),
+]

@@ -1,0 +1,96 @@
+"""`mien verify`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mien.cli import options
+from mien.cli.output import show, show_json
+from mien.errors import DataError
+
+if TYPE_CHECKING:
+    from mien.model.result import Result
+
+STATUS = {"same": 0, "different": 1, "unsure": 3}
+
+
+def verify(
+    a: Annotated[Path, typer.Argument(metavar="A", help="A photo, a clip, or a folder of photos of one person.")],
+    b: Annotated[Path, typer.Argument(metavar="B", help="The same, for the other side.")],
+    also_a: Annotated[
+        list[Path] | None, typer.Option("--also-a", "-a", metavar="PATH", help="More of the person in A. Repeatable.")
+    ] = None,
+    also_b: Annotated[
+        list[Path] | None, typer.Option("--also-b", "-b", metavar="PATH", help="More of the person in B. Repeatable.")
+    ] = None,
+    far: options.Far = None,
+    frr: options.Frr = None,
+    explain: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw how much each region spoke for or against.")
+    ] = None,
+    model: options.Model = None,
+    detector: options.Detector = None,
+    face: options.Face = "largest",
+    json: options.Json = False,
+) -> None:
+    """Decide whether A and B show the same person.
+
+    Exits with 0 for same, 1 for different, 3 for unsure and 2 for any error.
+    """
+    from mien.model.loading import load
+
+    sides = _photos([a, *(also_a or [])]), _photos([b, *(also_b or [])])
+    chosen = load(model, detector=detector, face=face)
+    extra = {}
+    if explain is None:
+        result = chosen.verify(*sides, far=far, frr=frr)
+    else:
+        from mien.cli.pictures import check_picture, save_picture
+        from mien.model import explanation
+
+        check_picture(explain, [*sides[0], *sides[1]])
+        explained = explanation.explain(chosen, *sides, far=far, frr=frr)
+        save_picture(explained.picture(), explain)
+        result, extra = explained.result, {"regions": explained.regions}
+    if json:
+        show_json(result.to_dict() | extra)
+    else:
+        show(*_in_words(result, a, b))
+    raise typer.Exit(STATUS[result.verdict])
+
+
+def _photos(paths: list[Path]) -> list[Path]:
+    from mien.datasets.folder import find_photos
+
+    photos: list[Path] = []
+    for path in paths:
+        if not (found := list(find_photos(path))):
+            raise DataError(f"{path}: holds no photos")
+        photos += found
+    return photos
+
+
+def _in_words(result: Result, a: Path, b: Path) -> Iterator[str]:
+    yield {
+        "same": f"same (at a false-accept rate of {100 * result.far:g}%)",
+        "different": f"different (at a false-reject rate of {100 * result.frr:g}%)",
+        "unsure": f"unsure: {result.reason}",
+    }[result.verdict]
+    yield f"  probability  {_fraction(result.probability)} of the same person, given even odds beforehand"
+    yield f"  uncertainty  {result.uncertainty:.4f}"
+    yield f"  score        {result.score:+.2f}"
+    for path, side in ((a, result.a), (b, result.b)):
+        if side.photos > 1:
+            yield f"  {path}: pooled {side.photos} photos"
+        if side.faces > 1:
+            place = "the one at x={:.0f} y={:.0f}, {:.0f}x{:.0f}".format(*side.box) if side.box else "one of them"
+            yield f"  {path}: {side.faces} faces; used {place}"
+
+
+def _fraction(probability: float) -> str:
+    """Rounding must not claim certainty."""
+    return "over 0.9999" if probability > 0.9999 else "under 0.0001" if probability < 0.0001 else f"{probability:.4f}"
