@@ -18,22 +18,30 @@ from mien.errors import (
 
 if TYPE_CHECKING:
     from mien.faces.finder import Face as Face
+    from mien.model.explanation import Explanation as Explanation
+    from mien.model.explanation import explain as explain
     from mien.model.loading import load as load
     from mien.model.loading import verify as verify
     from mien.model.model import Model as Model
     from mien.model.result import Result as Result
     from mien.model.template import Template as Template
     from mien.model.template import Templates as Templates
+    from mien.workshop.landmarks import train_landmarks as train_landmarks
+    from mien.workshop.training import train as train
 
 __version__ = "0.1.0"
 
 _LAZY = {
+    "Explanation": "mien.model.explanation",
     "Face": "mien.faces.finder",
     "Model": "mien.model.model",
     "Result": "mien.model.result",
     "Template": "mien.model.template",
     "Templates": "mien.model.template",
+    "explain": "mien.model.explanation",
     "load": "mien.model.loading",
+    "train": "mien.workshop.training",
+    "train_landmarks": "mien.workshop.landmarks",
     "verify": "mien.model.loading",
 }
 __all__ = [

@@ -15,6 +15,8 @@ from mien import __version__
 COMMANDS = {
     "verify": "verify:verify",
     "detect": "detect:detect",
+    "train": "training:train",
+    "train-landmarks": "training:train_landmarks",
     "info": "info:info",
 }
 

@@ -26,3 +26,11 @@ Frr = Annotated[
     float | None,
     Option("--frr", metavar="RATE", help="The false-reject rate that `different` keeps to. [default: 0.01]"),
 ]
+CalibrateOn = Annotated[
+    list[str] | None,
+    Option("--calibrate-on", metavar="FOLDER", help="More people, used only to set thresholds. Repeatable."),
+]
+CalibrateOnCrops = Annotated[
+    list[str] | None,
+    Option("--calibrate-on-crops", metavar="FOLDER", help="The same, for faces cropped too tight for a detector."),
+]

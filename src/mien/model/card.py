@@ -1,5 +1,7 @@
 """The model card: how a model was made, from what, and what that means for its users."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from mien.model.faceset import FaceSet
@@ -34,3 +36,12 @@ def new_card(recipe: dict[str, Any], seed: int, training: dict[str, Any], calibr
         "figures": {},
         "limits": LIMITS,
     }
+
+
+def with_terms(card: Card, *terms: Sequence[str]) -> Card:
+    """The card with these lists of terms after its own, each term once."""
+    return card | {"terms": list(dict.fromkeys(chain(card.get("terms", ()), *terms)))}
+
+
+def with_data(card: Card, **data: Any) -> Card:
+    return card | {"data": card["data"] | data}

@@ -13,6 +13,7 @@ from mien.model.card import describe_data, new_card
 from mien.model.embedding import Embedding
 from mien.model.embedding_training import train_embeddings
 from mien.model.faceset import FaceSet, sample_rows
+from mien.model.figures import measure
 from mien.model.model import Model
 from mien.model.recipes import Recipe
 from mien.model.simulation import STYLES, simulate
@@ -41,15 +42,17 @@ def train(
     others: Sequence[FaceSet] = (),
     *,
     seed: int = 0,
+    far: float | None = None,
     progress: Progress = silent,
 ) -> Model:
-    """Learn everything from `faces`. The `others` are collections that only take part in calibration."""
+    """Learn everything from `faces`. The `others` only take part in calibration. The card's figures are at `far`."""
     faces = checked(faces)
     trained = cross_fit(recipe, finder, faces, others, seed=seed, progress=progress)
     progress("calibrating", 0, 1)
     decision = calibrate(recipe, list(trained.collections.values()), trained.embedding.similarity.counted, seed)
     progress("calibrating", 1, 1)
     card = new_card(asdict(recipe), seed, describe_data(faces), [describe_data(each) for each in (faces, *others)])
+    card["figures"] = {name: measure(decision, trials, far) for name, (trials, _) in trained.collections.items()}
     seen = np.concatenate([each.hashes for each in (faces, *others)])
     return Model(finder, trained.embedding, decision, card, seen)
 

@@ -1,0 +1,50 @@
+"""The figures on a model card: how a decision does on trials."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from mien.arrays import Array, Bools
+from mien.model.calibration import judge_trials
+from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision
+from mien.model.trials import Trials
+
+Figures = dict[str, Any]
+
+
+def equal_error_rate(scores: Array, same: Bools) -> float:
+    false_accepts, true_accepts, _ = roc_curve(same, scores)
+    return float(np.interp(1, false_accepts + true_accepts, false_accepts))
+
+
+def singles(trials: Trials) -> Trials:
+    """Only the pairs with one photo on each side."""
+    rows = ~trials.pooled
+    return replace(trials, similarities=trials.similarities[rows], pairs=trials.pairs[rows])
+
+
+def supported(decision: Decision, far: float | None = None) -> tuple[float, float]:
+    """`far` and the default false-reject rate, each raised to the least that the decision supports."""
+    return max(far or DEFAULT_FAR, decision.accept.least_rate), max(DEFAULT_FRR, decision.reject.least_rate)
+
+
+def measure(decision: Decision, trials: Trials, far: float | None = None) -> Figures:
+    """Rates on pairs of single photos. `far` and `frr` are the targets at which the verdicts were given."""
+    trials = singles(trials)
+    judged, same = judge_trials(decision.inputs, decision.posterior, trials), trials.same
+    counts = {"people": len(set(trials.people)), "same_pairs": int(same.sum()), "different_pairs": int((~same).sum())}
+    if same.all() or not same.any():
+        return counts
+    far, frr = supported(decision, far)
+    # A least rate of 1 stands for none.
+    verdicts = decision.verdicts(judged, min(far, 0.5), min(frr, 0.5))
+    rates = {
+        "eer": equal_error_rate(judged.score, same),
+        "false_accepts": np.mean(verdicts[~same] == 1),
+        "true_accepts": np.mean(verdicts[same] == 1),
+        "false_rejects": np.mean(verdicts[same] == -1),
+        "true_rejects": np.mean(verdicts[~same] == -1),
+    }
+    return counts | {"far": far, "frr": frr} | {name: float(f"{rate:.4g}") for name, rate in rates.items()}

@@ -1,0 +1,1 @@
+"""Make models from folders of photos: train, adapt, calibrate, and train landmarks."""

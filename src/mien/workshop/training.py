@@ -1,0 +1,52 @@
+"""Train a model on a folder of photos."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from mien.errors import MienError
+from mien.files import PathLike
+from mien.model import training
+from mien.model.card import with_data, with_terms
+from mien.model.loading import load_landmarks, make_finder
+from mien.model.model import Model
+from mien.model.recipes import Recipe, find_recipe
+from mien.parallel import Progress, silent
+from mien.workshop.checks import Terms, check_reach, check_request, deliver, listed
+from mien.workshop.sources import Folders, Notify, Reader, warn
+
+
+def train(
+    folder: PathLike,
+    output: PathLike | None = None,
+    *,
+    recipe: str | Recipe | None = None,
+    landmarks: PathLike | None = None,
+    calibrate_on: Folders = (),
+    calibrate_on_crops: Folders = (),
+    far: float | None = None,
+    terms: Terms = (),
+    seed: int = 0,
+    detector: PathLike | None = None,
+    face: str = "largest",
+    jobs: int | None = None,
+    progress: Progress = silent,
+    notify: Notify = warn,
+) -> Model:
+    """Learn a model from `folder/person/photo`, and save it if given an `output`.
+
+    The folders in `calibrate_on` take part only in calibration, as do the tight crops in `calibrate_on_crops`.
+    `far` is a false-accept rate that the photos must support. `terms` are the photos' terms of use, for the card.
+    """
+    check_request(output, seed, far)
+    if output is not None and landmarks is not None and Path(output).resolve() == Path(landmarks).resolve():
+        raise MienError(f"{output}: is the landmarks file; give the model another name")
+    plan = find_recipe(recipe or "default")
+    if plan.five_point and landmarks is not None:
+        raise MienError(f"the recipe {plan.name} is aligned by YuNet's points, so it takes no landmarks file")
+    locator, source = (None, {}) if plan.five_point else load_landmarks(landmarks)
+    finder = make_finder(detector, locator)
+    faces, *others = Reader(finder, face, jobs, progress, notify).read(folder, calibrate_on, calibrate_on_crops)
+    check_reach([faces, *others], far)
+    model = training.train(plan, finder, faces, others, seed=seed, far=far, progress=progress)
+    card = with_terms(with_data(model.card, landmarks=source or None), source.get("terms", ()), listed(terms))
+    return deliver(replace(model, card=card, face=face), folder, output, far, notify)
