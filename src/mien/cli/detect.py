@@ -1,5 +1,6 @@
 """`mien detect`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +24,7 @@ def detect(
 ) -> None:
     """Find every face, with its box, landmarks and confidence.
 
-    Exits with 2 if any file could not be read, after reporting the rest.
+    Prints JSON, or a summary on a terminal. Exits with 2 if any file could not be read, after reporting the rest.
     """
     from mien.cli.pictures import save_new
     from mien.datasets.folder import find_photos
@@ -60,7 +61,7 @@ def detect(
                 complain(row["error"])
             rows.append(row)
             progress("Finding faces", len(rows), len(paths))
-    if json:
+    if json or not sys.stdout.isatty():
         show_json(rows)
     else:
         show(*(line for row in rows for line in _in_words(row)))

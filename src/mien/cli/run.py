@@ -1,5 +1,8 @@
 """Run a command, and turn every failure into one line and exit status 2. Statuses 1 and 3 are verdicts."""
 
+import atexit
+import gc
+import logging
 import os
 import sys
 import traceback
@@ -9,15 +12,32 @@ from contextlib import suppress
 import typer
 
 from mien.cli.app import make_app
-from mien.cli.output import FAILED, complain
+from mien.cli.output import FAILED, complain, note
 from mien.errors import MienError
 
 INTERRUPTED = 130
 
 
+class _Notes(logging.Handler):
+    """Shows what the library logs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            note(f"mien: {record.getMessage()}")
+
+
+_NOTES = _Notes()
+
+
 def main(args: Sequence[str] | None = None) -> int:
     """The exit status of `mien` with these arguments, or with the process's own."""
+    if args is None:
+        # Imports make a great many objects that live to the end. Searching them for garbage takes a fifth of a run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     args = list(sys.argv[1:] if args is None else args)
+    logging.getLogger("mien").setLevel(logging.INFO)
+    logging.getLogger("mien").addHandler(_NOTES)
     try:
         status = typer.main.get_command(make_app()).main(args or ["--help"], "mien", standalone_mode=False)
         sys.stdout.flush()

@@ -59,7 +59,7 @@ def verify(
     if json:
         show_json(result.to_dict() | extra)
     else:
-        show(*_in_words(result, a, b))
+        show(*_in_words(result))
     raise typer.Exit(STATUS[result.verdict])
 
 
@@ -74,23 +74,18 @@ def _photos(paths: list[Path]) -> list[Path]:
     return photos
 
 
-def _in_words(result: Result, a: Path, b: Path) -> Iterator[str]:
+def _in_words(result: Result) -> Iterator[str]:
     yield {
         "same": f"same (at a false-accept rate of {100 * result.far:g}%)",
         "different": f"different (at a false-reject rate of {100 * result.frr:g}%)",
         "unsure": f"unsure: {result.reason}",
     }[result.verdict]
-    yield f"  probability  {_fraction(result.probability)} of the same person, given even odds beforehand"
+    yield f"  probability  {result.probability_in_words()}"
     yield f"  uncertainty  {result.uncertainty:.4f}"
     yield f"  score        {result.score:+.2f}"
-    for path, side in ((a, result.a), (b, result.b)):
+    for name, side in (("A", result.a), ("B", result.b)):
         if side.photos > 1:
-            yield f"  {path}: pooled {side.photos} photos"
+            yield f"  {name}: pooled {side.photos} photos"
         if side.faces > 1:
             place = "the one at x={:.0f} y={:.0f}, {:.0f}x{:.0f}".format(*side.box) if side.box else "one of them"
-            yield f"  {path}: {side.faces} faces; used {place}"
-
-
-def _fraction(probability: float) -> str:
-    """Rounding must not claim certainty."""
-    return "over 0.9999" if probability > 0.9999 else "under 0.0001" if probability < 0.0001 else f"{probability:.4f}"
+            yield f"  {name}: {side.faces} faces; used {place}"

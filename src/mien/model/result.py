@@ -43,5 +43,11 @@ class Result:
     def __bool__(self) -> bool:
         return self.verdict == "same"
 
+    def probability_in_words(self) -> str:
+        """With its assumption, and never rounded to certainty."""
+        shown = min(max(self.probability, 0.0001), 0.9999)
+        bound = "over " if shown < self.probability else "under " if shown > self.probability else ""
+        return f"{bound}{shown:.4f} of the same person, given even odds beforehand"
+
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"prior": 0.5, "a": dict(vars(self.a)), "b": dict(vars(self.b))}
