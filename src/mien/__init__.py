@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mien.faces.finder import Face as Face
     from mien.model.explanation import Explanation as Explanation
     from mien.model.explanation import explain as explain
+    from mien.gallery.gallery import Gallery as Gallery
     from mien.model.loading import load as load
     from mien.model.loading import verify as verify
     from mien.model.model import Model as Model
@@ -34,6 +35,7 @@ __version__ = "0.1.0"
 _LAZY = {
     "Explanation": "mien.model.explanation",
     "Face": "mien.faces.finder",
+    "Gallery": "mien.gallery.gallery",
     "Model": "mien.model.model",
     "Result": "mien.model.result",
     "Template": "mien.model.template",

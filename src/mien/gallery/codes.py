@@ -1,0 +1,112 @@
+"""Short codes for templates, and the scan that estimates a million similarities from them.
+
+The fused similarity of a query q and a member y is  sum_i (cross_i q_i) y_i + sum_i own_i y_i^2,  plus a term in q
+alone. A code keeps the second sum, and approximates y in groups of 64 dimensions as a scale times 64 signs. Groups
+that weigh more get further words, each for what the earlier ones left over. With the query rounded to four bits, a
+word's share of the sum is four bit counts (as in RaBitQ: Gao and Long 2024). Nothing is learned from the members,
+so a code never changes when others join or leave.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import int64
+from numba.extending import intrinsic
+
+from mien.arrays import Array, Bools, Floats, Indices
+from mien.jit import kernel
+from mien.metrics.base import Similarity
+from mien.model.template import Vectors
+
+WORDS = 16
+SLOTS = 256
+BLOCK = np.dtype([("signs", "<u8", (WORDS, SLOTS)), ("scales", "u1", (WORDS, SLOTS)), ("own", "<f4", (SLOTS,))])
+"""The codes of `SLOTS` members, a word at a time so that the scan vectorises. An empty slot's `own` is `EMPTY`."""
+
+EMPTY = np.float32(-1e30)
+_GROUP = 64
+_LEFT_OVER = 1 - 2 / math.pi  # the share of a Gaussian's variance that its sign does not explain
+_SCALE_UNIT = 0.5
+_QUERY_BITS = 4
+
+
+def empty_blocks(count: int) -> Array:
+    blocks = np.zeros(count, BLOCK)
+    blocks["own"] = EMPTY
+    return blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Coder:
+    """`dimensions` has a row for each group, padded where `real` is false. Word w describes group `groups[w]`."""
+
+    similarity: Similarity
+    dimensions: Indices
+    real: Bools
+    groups: tuple[int, ...]
+
+    @classmethod
+    def of(cls, similarity: Similarity) -> "Coder":
+        """Give each word in turn to the group that adds most to the error of the estimate."""
+        weights = similarity.fused.cross.astype(np.float64) ** 2
+        order = np.argsort(-weights, kind="stable")
+        dimensions = np.pad(order, (0, -len(order) % _GROUP), constant_values=-1).reshape(-1, _GROUP)
+        errors = [math.fsum(weights[row[row >= 0]]) for row in dimensions]
+        groups = []
+        for _ in range(WORDS):
+            groups.append(errors.index(max(errors)))
+            errors[groups[-1]] *= _LEFT_OVER
+        return cls(similarity.fused, dimensions, dimensions >= 0, tuple(groups))
+
+    def encode(self, vectors: Vectors) -> tuple[Array, Array, Floats]:
+        """The signs and scales, each `(len(vectors), WORDS)`, and the own terms."""
+        left = vectors[:, self.dimensions].astype(np.float32) * self.real
+        signs, scales = np.empty((len(vectors), WORDS), "<u8"), np.empty((len(vectors), WORDS), np.uint8)
+        for word, group in enumerate(self.groups):
+            part, real = left[:, group], self.real[group]
+            signs[:, word] = _packed(part > 0)
+            scales[:, word] = np.rint(np.abs(part).sum(axis=1) / (real.sum() * _SCALE_UNIT)).clip(0, 255)
+            part -= np.where(part > 0, _SCALE_UNIT, -_SCALE_UNIT) * scales[:, word, None] * real
+        own = (np.square(vectors, dtype=np.float32) * self.similarity.own).sum(axis=1)
+        return signs, scales, own
+
+    def estimate(self, query: Vectors, blocks: Array) -> Floats:
+        """The similarity of `query` to each slot, less the term that is the same for all."""
+        weighted = ((query * self.similarity.cross)[self.dimensions] * self.real)[list(self.groups)]
+        # Levels 0 to 15 stand for the odd multiples of `unit` from -15 to 15: the sum of +-1, +-2, +-4 and +-8.
+        most = 2**_QUERY_BITS - 1
+        unit = np.abs(weighted).max(axis=1) / most + np.float32(1e-20)
+        levels = np.rint((weighted / unit[:, None] + most) / 2).astype(np.uint8)
+        planes = _packed(levels[:, None, :] >> np.arange(_QUERY_BITS)[:, None] & 1)
+        scores = np.empty((len(blocks), SLOTS), np.float32)
+        words = blocks.view(np.uint64).reshape(len(blocks), BLOCK.itemsize // 8)
+        _scan(words, words.view(np.uint8), words.view(np.float32), planes, unit * np.float32(_SCALE_UNIT), scores)
+        return scores.ravel()
+
+
+def _packed(bits: Array) -> Array:
+    return np.ascontiguousarray(np.packbits(bits, axis=-1)).view("<u8")[..., 0].copy()
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _ones(context: Any, word: Any) -> Any:
+    """The processor's count of set bits."""
+    return int64(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@kernel
+def _scan(words: Array, octets: Array, floats: Floats, planes: Array, units: Floats, scores: Floats) -> None:
+    """`words`, `octets` and `floats` are three views of the same blocks."""
+    for block in range(len(scores)):
+        total = scores[block]
+        for slot in range(SLOTS):
+            total[slot] = floats[block, 9 * WORDS * SLOTS // 4 + slot]
+        for word in range(WORDS):
+            signs, scales = words[block, word * SLOTS :], octets[block, (8 * WORDS + word) * SLOTS :]
+            a, b, c, d, unit = planes[word, 0], planes[word, 1], planes[word, 2], planes[word, 3], units[word]
+            for slot in range(SLOTS):
+                x = signs[slot]
+                against = _ones(x ^ a) + 2 * _ones(x ^ b) + 4 * _ones(x ^ c) + 8 * _ones(x ^ d)
+                total[slot] += unit * np.float32(np.int32(15 * _GROUP - 2 * against) * np.int32(scales[slot]))

@@ -1,0 +1,111 @@
+"""Open-set identification: from a shortlist of members to one name, or none."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from mien.arrays import Doubles
+from mien.errors import MienError
+from mien.model.decision import DEFAULT_FAR, Thresholds, fault
+from mien.model.model import Model
+from mien.model.result import Side
+from mien.model.template import Template, Templates
+
+SEARCH_FAR = 0.005
+"""The default share of strangers who get a name: half of 1%, as thresholds move with the population."""
+
+MAX_TOP = 100
+MARGIN = math.log(20)  # where two members pass, the first must be 20 times as likely as the second
+_JUDGED = 20
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """As in `Result`. `probability` is for this pair alone at even odds, so it doesn't allow for the gallery's size."""
+
+    name: str
+    probability: float
+    uncertainty: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Identification:
+    """True only if there is a `name`; otherwise `reason` says why not. `candidates` come best first.
+
+    far: the share of strangers that a search of these `members` may name.
+    extrapolated: whether that takes a threshold beyond those that the model's calibration measured.
+    """
+
+    name: str | None
+    candidates: tuple[Candidate, ...]
+    reason: str | None
+    far: float
+    members: int
+    extrapolated: bool
+    face: Side
+
+    def __bool__(self) -> bool:
+        return self.name is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"candidates": [asdict(candidate) for candidate in self.candidates]}
+
+
+def check_options(model: Model, far: float | None, top: int) -> None:
+    model.rates(far, None)
+    if not 1 <= top <= MAX_TOP:
+        raise MienError(f"top must be from 1 to {MAX_TOP}, not {top}")
+
+
+def levels(accept: Thresholds, rate: float) -> Doubles:
+    """`accept.at(rate)`, continued below the least rate that calibration measured.
+
+    If s is a log likelihood ratio, strangers' scores have e^-s times the density of true pairs' scores, so their
+    tail thins about e-fold for each unit of s. The level rises at that pace, or faster if it was rising
+    faster over the last two measured decades.
+    """
+    least = accept.least_rate
+    if rate >= least or least > accept.rates[-1] / 2:
+        return accept.at(rate)
+    upper = min(100 * least, accept.rates[-1])
+    slope = np.maximum((accept.at(least) - accept.at(upper)) / math.log(upper / least), 1)
+    extended: Doubles = accept.at(least) + slope * math.log(least / rate)
+    return extended
+
+
+def nobody(query: Template, far: float | None) -> Identification:
+    return Identification(None, (), "the gallery is empty", far or SEARCH_FAR, 0, False, Side.of(query))
+
+
+def decide(
+    model: Model, query: Template, names: list[str], shortlist: Templates, members: int, far: float | None, top: int
+) -> Identification:
+    """Each member is held to `far / members`, so that the chances of a stranger passing for any sum to `far`."""
+    far = far or min(SEARCH_FAR, DEFAULT_FAR * members)  # by default, never more lenient than verification
+    vectors = shortlist.vectors.astype(np.float32)
+    similarities = model.embedding.similarity.fused.matrix(query.vector[None].astype(np.float32), vectors).ravel()
+    rows = np.argsort(-similarities, kind="stable")[: max(top, _JUDGED)]
+    judged = model.judge(shortlist.take(rows), Templates.of([query]))
+    accept = model.decision.accept
+    passes = (judged.for_same > levels(accept, far / members)[judged.pooled.astype(np.intp)]) & (judged.score > 0)
+    identical = (shortlist.vectors[rows] == query.vector).all(axis=1)  # a photo shows the same person as itself
+    order = np.lexsort((-judged.score, ~identical))
+    columns = np.column_stack([judged.probability, judged.uncertainty, judged.score])[order].tolist()
+    candidates = [Candidate(names[row], *values) for row, values in zip(rows[order], columns, strict=True)]
+    passes = (passes | identical)[order]
+    best = candidates[0]
+    rivals = [each for each, passed in zip(candidates[1:], passes[1:], strict=True) if passed]
+    reason = None
+    if not passes[0]:
+        problem = fault(query.traits)
+        reason = (
+            f"the face {problem}" if problem else f"no member is alike enough for a false-accept rate of {100 * far:g}%"
+        )
+    elif rivals and best.score - rivals[0].score < MARGIN:
+        reason = f"the face matches both {best.name} and {rivals[0].name}"
+    name = None if reason else best.name
+    extrapolated = far / members < accept.least_rate
+    return Identification(name, tuple(candidates[:top]), reason, far, members, extrapolated, Side.of(query))
