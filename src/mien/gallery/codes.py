@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 from mien.arrays import Array, Bools, Floats, Indices
 from mien.jit import kernel
 from mien.metrics.base import Similarity
+from mien.model.embedding import Embedding
 from mien.model.template import Vectors
 
 WORDS = 16
@@ -28,7 +29,7 @@ BLOCK = np.dtype([("signs", "<u8", (WORDS, SLOTS)), ("scales", "u1", (WORDS, SLO
 EMPTY = np.float32(-1e30)
 _GROUP = 64
 _LEFT_OVER = 1 - 2 / math.pi  # the share of a Gaussian's variance that its sign does not explain
-_SCALE_UNIT = 0.5
+_SCALE_UNIT = 0.25
 _QUERY_BITS = 4
 
 
@@ -40,17 +41,23 @@ def empty_blocks(count: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Coder:
-    """`dimensions` has a row for each group, padded where `real` is false. Word w describes group `groups[w]`."""
+    """`dimensions` has a row for each group, padded where `real` is false. Word w describes group `groups[w]`.
+
+    `steps` undoes the channels' different roundings, so that the dimensions of a group can share a scale.
+    """
 
     similarity: Similarity
+    steps: Floats
     dimensions: Indices
     real: Bools
     groups: tuple[int, ...]
 
     @classmethod
-    def of(cls, similarity: Similarity) -> "Coder":
+    def of(cls, embedding: Embedding) -> "Coder":
         """Give each word in turn to the group that adds most to the error of the estimate."""
-        weights = similarity.fused.cross.astype(np.float64) ** 2
+        steps = np.repeat([channel.step for channel in embedding.channels], np.diff(embedding.bounds))
+        steps /= steps.max()
+        weights = (embedding.similarity.fused.cross / steps**2) ** 2
         order = np.argsort(-weights, kind="stable")
         dimensions = np.pad(order, (0, -len(order) % _GROUP), constant_values=-1).reshape(-1, _GROUP)
         errors = [math.fsum(weights[row[row >= 0]]) for row in dimensions]
@@ -58,11 +65,11 @@ class Coder:
         for _ in range(WORDS):
             groups.append(errors.index(max(errors)))
             errors[groups[-1]] *= _LEFT_OVER
-        return cls(similarity.fused, dimensions, dimensions >= 0, tuple(groups))
+        return cls(embedding.similarity.fused, steps.astype(np.float32), dimensions, dimensions >= 0, tuple(groups))
 
     def encode(self, vectors: Vectors) -> tuple[Array, Array, Floats]:
         """The signs and scales, each `(len(vectors), WORDS)`, and the own terms."""
-        left = vectors[:, self.dimensions].astype(np.float32) * self.real
+        left = (vectors * self.steps)[:, self.dimensions] * self.real
         signs, scales = np.empty((len(vectors), WORDS), "<u8"), np.empty((len(vectors), WORDS), np.uint8)
         for word, group in enumerate(self.groups):
             part, real = left[:, group], self.real[group]
@@ -74,7 +81,7 @@ class Coder:
 
     def estimate(self, query: Vectors, blocks: Array) -> Floats:
         """The similarity of `query` to each slot, less the term that is the same for all."""
-        weighted = ((query * self.similarity.cross)[self.dimensions] * self.real)[list(self.groups)]
+        weighted = ((query * self.similarity.cross / self.steps)[self.dimensions] * self.real)[list(self.groups)]
         # Levels 0 to 15 stand for the odd multiples of `unit` from -15 to 15: the sum of +-1, +-2, +-4 and +-8.
         most = 2**_QUERY_BITS - 1
         unit = np.abs(weighted).max(axis=1) / most + np.float32(1e-20)

@@ -4,7 +4,8 @@ import hashlib
 import os
 import unicodedata
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from io import BufferedReader
+from typing import Any, NamedTuple, cast
 
 from mien.datasets.folder import person_name
 from mien.errors import GalleryError, MienError
@@ -61,4 +62,4 @@ def digest(photo: object) -> bytes | None:
     if not isinstance(photo, str | os.PathLike | bytes):
         return None
     with open_binary(photo, "image" if isinstance(photo, bytes) else os.fsdecode(photo)) as stream:
-        return hashlib.file_digest(stream, "sha256").digest()[:16]  # type: ignore[arg-type]
+        return hashlib.file_digest(cast(BufferedReader, stream), "sha256").digest()[:16]

@@ -59,7 +59,7 @@ class Gallery:
             if given:
                 self._require_embedding(given)
                 self._model = dataclasses.replace(self._model, finder=given.finder, face=given.face)
-            self._index = Index(Coder.of(self._model.embedding.similarity))
+            self._index = Index(Coder.of(self._model.embedding))
             on_failure.pop_all()
 
     @property

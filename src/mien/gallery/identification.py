@@ -100,10 +100,8 @@ def decide(
     rivals = [each for each, passed in zip(candidates[1:], passes[1:], strict=True) if passed]
     reason = None
     if not passes[0]:
-        problem = fault(query.traits)
-        reason = (
-            f"the face {problem}" if problem else f"no member is alike enough for a false-accept rate of {100 * far:g}%"
-        )
+        unlike = f"is not like enough to any member for a false-accept rate of {100 * far:g}%"
+        reason = f"the face {fault(query.traits) or unlike}"
     elif rivals and best.score - rivals[0].score < MARGIN:
         reason = f"the face matches both {best.name} and {rivals[0].name}"
     name = None if reason else best.name
