@@ -34,7 +34,9 @@ def fit_posterior(
     recipe: Recipe, inputs: Inputs, collections: Sequence[tuple[Trials, float]], counted: Bools, seed: int = 0
 ) -> Posterior:
     rng, total = np.random.default_rng(seed), sum(weight for _, weight in collections)
-    samples = [_sample(trials, inputs, round(_PAIRS * weight / total), counted, rng) for trials, weight in collections]
+    samples = [
+        sample_pairs(trials, inputs, round(_PAIRS * weight / total), counted, rng) for trials, weight in collections
+    ]
     X, same, weights = (np.concatenate(column) for column in zip(*samples, strict=True))
     if same.all() or not same.any():
         raise DataError("calibration needs pairs of one person from different sittings, and pairs of two people")
@@ -69,7 +71,7 @@ def judge_trials(inputs: Inputs, posterior: Posterior, trials: Trials) -> Judgem
     return Judgements(*(np.concatenate([getattr(part, name) for part in parts]) for name in Judgements.__annotations__))
 
 
-def _sample(
+def sample_pairs(
     trials: Trials, inputs: Inputs, count: int, counted: Bools, rng: np.random.Generator
 ) -> tuple[Floats, Bools, Doubles]:
     """Up to `count` pairs of each class, with weights that restore the true mix."""
