@@ -43,7 +43,7 @@ def verify(
     """
     from mien.model.loading import load
 
-    sides = _photos([a, *(also_a or [])]), _photos([b, *(also_b or [])])
+    sides = photos_in([a, *(also_a or [])]), photos_in([b, *(also_b or [])])
     chosen = load(model, detector=detector, face=face)
     extra = {}
     if explain is None:
@@ -59,11 +59,11 @@ def verify(
     if json:
         show_json(result.to_dict() | extra)
     else:
-        show(*_in_words(result))
+        show(*in_words(result))
     raise typer.Exit(STATUS[result.verdict])
 
 
-def _photos(paths: list[Path]) -> list[Path]:
+def photos_in(paths: list[Path]) -> list[Path]:
     from mien.datasets.folder import find_photos
 
     photos: list[Path] = []
@@ -74,7 +74,7 @@ def _photos(paths: list[Path]) -> list[Path]:
     return photos
 
 
-def _in_words(result: Result) -> Iterator[str]:
+def in_words(result: Result) -> Iterator[str]:
     yield {
         "same": f"same (at a false-accept rate of {100 * result.far:g}%)",
         "different": f"different (at a false-reject rate of {100 * result.frr:g}%)",
