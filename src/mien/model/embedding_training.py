@@ -57,11 +57,21 @@ def train_embeddings(
     return [Embedding(channels) for channels in zip(*learned, strict=True)]
 
 
-def whitened_channel(spec: ChannelRecipe, chips: Aligned, seed: int = 0) -> Channel:
-    """The channel learned without any label: its descriptor, whitened PCA and the cosine."""
-    faces = spec.crop.cut(chips[np.random.default_rng(seed).permutation(len(chips))[:_UNLABELLED_FACES]])
-    descriptor = spec.descriptor.build(seed).fit(faces).descriptor_
-    described = describe_all(descriptor, faces)
+def unlabelled_descriptor(spec: ChannelRecipe, chips: Aligned, seed: int = 0) -> Descriptor:
+    descriptor: Descriptor = spec.descriptor.build(seed).fit(_unlabelled(spec, chips, seed)).descriptor_
+    return descriptor
+
+
+def _unlabelled(spec: ChannelRecipe, chips: Aligned, seed: int) -> Aligned:
+    return spec.crop.cut(chips[np.random.default_rng(seed).permutation(len(chips))[:_UNLABELLED_FACES]])
+
+
+def whitened_channel(
+    spec: ChannelRecipe, chips: Aligned, seed: int = 0, descriptor: Descriptor | None = None
+) -> Channel:
+    """The channel learned without any label: its `descriptor`, unless that is given, whitened PCA and the cosine."""
+    descriptor = descriptor or unlabelled_descriptor(spec, chips, seed)
+    described = describe_all(descriptor, _unlabelled(spec, chips, seed))
     stage = spec.metric if spec.metric.trainer == WHITENED.trainer else WHITENED
     return scaled_channel(spec, descriptor, stage.build(seed).fit(described).metric_, described)
 
