@@ -14,9 +14,16 @@ from mien import __version__
 # Each name is a function, or a `typer.Typer` of subcommands, in a module of this package.
 COMMANDS = {
     "verify": "verify:verify",
+    "compare": "bulk:compare",
     "detect": "detect:detect",
+    "embed": "bulk:embed",
+    "enroll": "gallery:enroll",
+    "identify": "gallery:identify",
+    "gallery": "gallery:gallery",
     "train": "training:train",
     "train-landmarks": "training:train_landmarks",
+    "evaluate": "evaluate:app",
+    "serve": "serve:serve",
     "info": "info:info",
 }
 

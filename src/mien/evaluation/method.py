@@ -1,0 +1,105 @@
+"""What is evaluated: a finished model, or a recipe that is trained anew without the people it is tested on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.errors import DataError, MienError
+from mien.evaluation.bench import Bench, faces_key, finder_for
+from mien.evaluation.cache import Entry, code_of, key_of
+from mien.model import storage
+from mien.model.duplicates import among
+from mien.model.faceset import FaceSet
+from mien.model.model import Model
+from mien.model.recipes import Recipe
+from mien.model.training import checked, train
+
+PROTOCOLS = ("unsupervised", "restricted", "unrestricted")
+LEARNING = ("faces/*.py", "descriptors/**/*.py", "metrics/*.py", "linear.py", "model/embedding*.py")
+TRAINING = (*LEARNING, "gp/*.py", "model/*.py")
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A recipe, and what it may learn from.
+
+    protocol: `unsupervised` learns from no label, `restricted` from listed pairs, `unrestricted` from names.
+    train_on: another collection to learn from, in place of the tested one. The first two protocols learn only
+        their descriptors from it.
+    others: more collections for an unrestricted model's calibration.
+    """
+
+    recipe: Recipe
+    protocol: str = "unrestricted"
+    train_on: FaceSet | None = None
+    others: Sequence[FaceSet] = ()
+
+    def __post_init__(self) -> None:
+        check_protocol(self.protocol, calibrated=bool(self.others))
+
+    def trained(self, bench: Bench, faces: FaceSet, tested: FaceSet) -> Model:
+        """A model from `faces`, or from `train_on`. The other collections lose the people and photos of `tested`."""
+        faces = self.elsewhere(tested) or faces
+        others = [checked(without(other, tested)) for other in self.others]
+        others = [replace(other, name=f"{other.name} ({place})") for place, other in enumerate(others, 2)]
+
+        def compute() -> Entry:
+            model = train(self.recipe, bench.finder, faces, others, seed=bench.seed, progress=bench.progress)
+            return {"model": np.frombuffer(model.to_bytes(), np.uint8)}
+
+        settings = code_of(*TRAINING), bench.finder_key, bench.seed, self.recipe
+        stored = bench.cache.get(key_of("model", *settings, *map(faces_key, (faces, *others))), compute)
+        parts = storage.parse(stored["model"].tobytes(), "model", "the cached model")
+        return Model(bench.finder, parts["embedding"], parts["decision"], parts["card"], parts["seen"])
+
+    def elsewhere(self, tested: FaceSet) -> FaceSet | None:
+        """What is left of `train_on` without the people and photos of `tested`."""
+        if self.train_on is None:
+            return None
+        if not len(kept := without(self.train_on, tested)):
+            raise DataError(f"{self.train_on.name}: all its people or photos are in {tested.name}; none is left")
+        return kept
+
+
+Subject = Model | Method
+
+
+def bench_for(subject: Subject, bench: Bench | None) -> Bench:
+    """A model always finds its own faces."""
+    if isinstance(subject, Model):
+        return replace(bench, finder=subject.finder) if bench else Bench(subject.finder)
+    return bench or Bench(finder_for(subject.recipe))
+
+
+def check_protocol(protocol: str, *, calibrated: bool = False) -> None:
+    if protocol not in PROTOCOLS:
+        raise MienError(f"protocol must be one of {', '.join(PROTOCOLS)}, not {protocol!r}")
+    if calibrated and protocol != "unrestricted":
+        raise MienError(f"the {protocol} protocol has no calibration, so it takes no folders to calibrate on")
+
+
+def without(faces: FaceSet, tested: FaceSet) -> FaceSet:
+    """People are known by their names, and photos by their look."""
+    gone: Array = np.isin(faces.people, tested.people) | among(faces.hashes, tested.hashes)
+    return faces[~gone] if gone.any() else faces
+
+
+def unseen(model: Model, faces: FaceSet) -> Model:
+    """The model, unless it has learned from any of `faces`."""
+    if count := int(among(faces.hashes, model.seen).sum()):
+        raise DataError(
+            f"{faces.name}: the model was trained or calibrated on {count:,} of these {len(faces):,} photos, so its "
+            "figures would be too good; test on other people, or name a recipe to have it retrained without them"
+        )
+    return model
+
+
+def describe(subject: Subject) -> dict[str, Any]:
+    if isinstance(subject, Model):
+        return {"recipe": subject.card["recipe"], "protocol": "given model", "embedding": subject.fingerprint}
+    elsewhere = {"trained_on": subject.train_on.name} if subject.train_on else {}
+    calibration = {"calibrated_on": [other.name for other in subject.others]} if subject.others else {}
+    return {"recipe": subject.recipe.name, "protocol": subject.protocol} | elsewhere | calibration

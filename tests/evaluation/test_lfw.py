@@ -1,0 +1,118 @@
+import csv
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from mien.cli import main
+from mien.errors import DataError, MienError
+from mien.evaluation import cosines, method
+from mien.evaluation.cache import Cache
+from mien.evaluation.folds import evaluate_listed
+from mien.evaluation.lfw import evaluate_lfw, list_lfw
+from mien.evaluation.method import Method
+
+
+def spy(monkeypatch, module, name):
+    calls, real = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *args, **options: calls.append(args) or real(*args, **options))
+    return calls
+
+
+def test_unrestricted_never_learns_from_the_tested_people(lfw, bench, quick, monkeypatch, tmp_path):
+    calls = spy(monkeypatch, method, "train")
+    listed = list_lfw(bench, lfw)
+    evaluation = evaluate_lfw(lfw, Method(quick, others=[listed.faces]), bench)
+    assert len(calls) == 3
+    for held, (_, _, faces, [other]) in zip(listed.held, calls, strict=True):
+        assert set(faces.people) == set(other.people) == set(listed.people[~held])
+
+    evaluation.write_scores(tmp_path / "scores.csv")
+    rows = list(csv.DictReader((tmp_path / "scores.csv").open(encoding="utf-8-sig")))
+    same = np.array([row["same"] == "1" for row in rows])
+    scores, probabilities = (np.array([float(row[key] or "nan") for row in rows]) for key in ("score", "probability"))
+    verdicts, figures = np.array([row["verdict"] for row in rows]), evaluation.figures
+    assert np.isnan(scores).sum() == 2 and figures["no_face"] == 1 / 72
+    assert figures["accuracy"] == pytest.approx(np.mean(np.where(same, probabilities >= 0.5, probabilities < 0.5)))
+    assert figures["auc"] == pytest.approx(roc_auc_score(same, np.nan_to_num(scores, nan=-1e9)))
+    assert figures["decided"] == pytest.approx(np.isin(verdicts, ["same", "different"]).mean())
+    assert figures["stranger_pairs"] == 3 * 15 * 16 - 20
+    assert figures["auc"] > 0.85
+
+
+def test_label_free_channels_learn_from_other_folds_and_are_shared(lfw, bench, quick, monkeypatch, tmp_path):
+    whitened, paired = spy(monkeypatch, cosines, "whitened_channel"), spy(monkeypatch, cosines, "paired_channel")
+    listed, disk = list_lfw(bench, lfw), replace(bench, cache=Cache(tmp_path))
+    restricted = evaluate_listed(disk, listed, Method(quick, "restricted")).figures
+    for held, learned, pairs in zip(2 * list(listed.held), whitened, paired, strict=True):
+        assert np.array_equal(learned[1].images, listed.faces_of(~held).chips.images)
+        assert not np.isin(listed.faces.people[pairs[3]], listed.people[held]).any()
+
+    one = Method(replace(quick, name="one", channels=quick.channels[:1]), "unsupervised")
+    shared = evaluate_listed(replace(bench, cache=Cache(tmp_path)), listed, one).figures
+    assert len(whitened) == 6
+    assert shared == evaluate_listed(replace(bench, cache=Cache()), listed, one).figures
+    assert min(restricted["auc"], shared["auc"]) > 0.85
+
+
+def test_shuffled_labels_score_chance(lfw, bench, quick):
+    listed, rng = list_lfw(bench, lfw), np.random.default_rng(0)
+    pairs = np.vstack([rng.choice(np.flatnonzero(held), (400, 2)) for held in listed.held])
+    shuffled = replace(listed, pairs=pairs, same=rng.random(1200) < 0.5, folds=np.repeat(range(3), 400))
+    figures = evaluate_listed(bench, shuffled, Method(quick, "restricted")).figures
+    assert figures["accuracy"] == pytest.approx(0.5, abs=0.06)
+    assert figures["auc"] == pytest.approx(0.5, abs=0.08)
+
+
+def test_the_cache_follows_content_and_survives_damage(lfw, bench, tmp_path):
+    shutil.copytree(lfw / "images/Person_B", tmp_path / "photos/b")
+    disk = replace(bench, cache=Cache(tmp_path / "cache"))
+    before = disk.folder(tmp_path / "photos")
+    [entry] = (tmp_path / "cache").iterdir()
+    assert entry.stat().st_mode & 0o077 == 0
+    entry.write_bytes(entry.read_bytes()[:5000])
+    assert np.array_equal(disk.folder(tmp_path / "photos").chips.images, before.chips.images)
+    shutil.copy(lfw / "images/Person_C/Person_C_0001.jpg", tmp_path / "photos/b/Person_B_0001.jpg")
+    assert not np.array_equal(disk.folder(tmp_path / "photos").chips.images[0], before.chips.images[0])
+
+
+def test_training_elsewhere_and_refusing_seen_photos(lfw, bench, quick):
+    listed = list_lfw(bench, lfw, view=1)
+    elsewhere = Method(quick, train_on=listed.faces)
+    model = elsewhere.trained(bench, listed.faces, listed.faces_of(listed.held[0]))
+    assert model.card["data"]["embedding"][0]["people"] == 12
+    given, trained = (evaluate_lfw(lfw, subject, bench, view=1).figures for subject in (model, elsewhere))
+    assert given["pairs"] == 60 and given["auc"] == trained["auc"] > 0.8
+    with pytest.raises(DataError, match="trained or calibrated on 48 of these 71 photos"):
+        evaluate_lfw(lfw, model, bench)
+    with pytest.raises(DataError, match="none is left"):
+        evaluate_lfw(lfw, elsewhere, bench)
+    with pytest.raises(MienError, match="no calibration"):
+        Method(quick, "restricted", others=[listed.faces])
+
+
+def test_the_command_writes_json_a_report_and_scores(lfw, tmp_path, capsys):
+    outputs = ["--report", str(tmp_path / "r.html"), "--scores", str(tmp_path / "s.csv")]
+    arguments = ["evaluate", "lfw", str(lfw), "--recipe", "lbp", "--protocol", "unsupervised", "--view", "1", "-j", "1"]
+    assert main([*arguments, *outputs, "--json"]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert figures["eer"] < 0.3 and figures["auc"] > 0.8 and figures["accuracy"] > 0.7
+    assert "data:image/jpeg" in (tmp_path / "r.html").read_text()
+    assert len((tmp_path / "s.csv").read_text().splitlines()) == 61
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--protocol", "open"], "protocol must be"),
+        (["--recipe", "none"], "unknown recipe"),
+        (["--model", "m.mien", "--recipe", "lbp"], "as it is"),
+        (["--report", "photo.jpg"], "must end in .html"),
+    ],
+)
+def test_bad_options_are_refused_before_any_work(lfw, capsys, arguments, cause):
+    assert main(["evaluate", "lfw", str(lfw), *arguments]) == 2
+    assert cause in capsys.readouterr().err
