@@ -13,6 +13,7 @@ from mien.errors import (
     MienError,
     ModelError,
     NoFaceError,
+    NoGainError,
     SeveralFacesError,
 )
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from mien.model.result import Result as Result
     from mien.model.template import Template as Template
     from mien.model.template import Templates as Templates
+    from mien.workshop.fitting import calibrate as calibrate
     from mien.workshop.landmarks import train_landmarks as train_landmarks
     from mien.workshop.training import train as train
 
@@ -42,6 +44,7 @@ _LAZY = {
     "Templates": "mien.model.template",
     "explain": "mien.model.explanation",
     "load": "mien.model.loading",
+    "calibrate": "mien.workshop.fitting",
     "train": "mien.workshop.training",
     "train_landmarks": "mien.workshop.landmarks",
     "verify": "mien.model.loading",
@@ -53,6 +56,7 @@ __all__ = [
     "MienError",
     "ModelError",
     "NoFaceError",
+    "NoGainError",
     "SeveralFacesError",
 ]
 __all__ += _LAZY

@@ -25,5 +25,12 @@ class DataError(MienError):
     """A folder, list or table lacks what the job needs."""
 
 
+class NoGainError(DataError):
+    """Adapting or calibrating did no better on held-out people. `before` and `after` hold the figures."""
+
+    before: dict[str, float]
+    after: dict[str, float]
+
+
 class GalleryError(MienError):
     """A gallery can't be opened or changed."""

@@ -21,6 +21,7 @@ COMMANDS = {
     "identify": "gallery:identify",
     "gallery": "gallery:gallery",
     "train": "training:train",
+    "calibrate": "training:calibrate",
     "train-landmarks": "training:train_landmarks",
     "evaluate": "evaluate:app",
     "serve": "serve:serve",

@@ -19,29 +19,29 @@ def equal_error_rate(scores: Array, same: Bools) -> float:
     return float(np.interp(1, false_accepts + true_accepts, false_accepts))
 
 
-def singles(trials: Trials) -> Trials:
-    """Only the pairs with one photo on each side."""
-    rows = ~trials.pooled
+def only(trials: Trials, rows: Bools) -> Trials:
     return replace(trials, similarities=trials.similarities[rows], pairs=trials.pairs[rows])
 
 
-def supported(decision: Decision, far: float | None = None) -> tuple[float, float]:
-    """`far` and the default false-reject rate, each raised to the least that the decision supports."""
-    return max(far or DEFAULT_FAR, decision.accept.least_rate), max(DEFAULT_FRR, decision.reject.least_rate)
+def supported(decision: Decision, far: float | None = None, frr: float | None = None) -> tuple[float, float]:
+    """The two rates or their defaults, each raised to the least that the decision supports."""
+    return max(far or DEFAULT_FAR, decision.accept.least_rate), max(frr or DEFAULT_FRR, decision.reject.least_rate)
 
 
-def measure(decision: Decision, trials: Trials, far: float | None = None) -> Figures:
+def measure(decision: Decision, trials: Trials, far: float | None = None, frr: float | None = None) -> Figures:
     """Rates on pairs of single photos. `far` and `frr` are the targets at which the verdicts were given."""
-    trials = singles(trials)
+    trials = only(trials, ~trials.pooled)
     judged, same = judge_trials(decision.inputs, decision.posterior, trials), trials.same
     counts = {"people": len(set(trials.people)), "same_pairs": int(same.sum()), "different_pairs": int((~same).sum())}
     if same.all() or not same.any():
         return counts
-    far, frr = supported(decision, far)
+    far, frr = supported(decision, far, frr)
+    chance = np.where(same, judged.probability, 1 - judged.probability).clip(1e-9)
     # A least rate of 1 stands for none.
     verdicts = decision.verdicts(judged, min(far, 0.5), min(frr, 0.5))
     rates = {
         "eer": equal_error_rate(judged.score, same),
+        "log_loss": -(np.log(chance[same]).mean() + np.log(chance[~same]).mean()) / 2,
         "false_accepts": np.mean(verdicts[~same] == 1),
         "true_accepts": np.mean(verdicts[same] == 1),
         "false_rejects": np.mean(verdicts[same] == -1),

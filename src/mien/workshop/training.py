@@ -6,12 +6,14 @@ from pathlib import Path
 from mien.errors import MienError
 from mien.files import PathLike
 from mien.model import training
+from mien.model.adaptation import adapt, check_adaptable
 from mien.model.card import with_data, with_terms
-from mien.model.loading import load_landmarks, make_finder
+from mien.model.loading import load, load_landmarks, make_finder
 from mien.model.model import Model
 from mien.model.recipes import Recipe, find_recipe
 from mien.parallel import Progress, silent
 from mien.workshop.checks import Terms, check_reach, check_request, deliver, listed
+from mien.workshop.fitting import changed
 from mien.workshop.sources import Folders, Notify, Reader, warn
 
 
@@ -20,6 +22,7 @@ def train(
     output: PathLike | None = None,
     *,
     recipe: str | Recipe | None = None,
+    base: PathLike | None = None,
     landmarks: PathLike | None = None,
     calibrate_on: Folders = (),
     calibrate_on_crops: Folders = (),
@@ -34,10 +37,21 @@ def train(
 ) -> Model:
     """Learn a model from `folder/person/photo`, and save it if given an `output`.
 
+    With a `base`, a model file or `default`, adapt that model instead. This raises `NoGainError` if the result
+    does no better on held-out people.
+
     The folders in `calibrate_on` take part only in calibration, as do the tight crops in `calibrate_on_crops`.
     `far` is a false-accept rate that the photos must support. `terms` are the photos' terms of use, for the card.
     """
     check_request(output, seed, far)
+    if base is not None:
+        if recipe is not None or landmarks is not None:
+            raise MienError("an adapted model keeps its base's recipe and landmarks, so it takes neither option")
+        start = load(base, detector=detector, face=face)
+        check_adaptable(start)
+        reader = Reader(start.finder, face, jobs, progress, notify)
+        sets = reader.read(folder, calibrate_on, calibrate_on_crops)
+        return deliver(changed(adapt, start, sets, reader, terms, seed, far), folder, output, far, notify)
     if output is not None and landmarks is not None and Path(output).resolve() == Path(landmarks).resolve():
         raise MienError(f"{output}: is the landmarks file; give the model another name")
     plan = find_recipe(recipe or "default")

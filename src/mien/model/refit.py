@@ -1,0 +1,75 @@
+"""Move a decision towards a few people's photos, no further than they justify.
+
+The new latent function is a f(x) + w . x + c, where f is the old one and x its standardised input. It is fitted by
+logistic regression with a Gaussian prior on "no change", and is again a `Posterior`, with the same centres.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, optimize
+from scipy.special import expit, log_expit
+
+from mien.arrays import Bools, Doubles
+from mien.errors import DataError
+from mien.gp.posterior import Posterior
+from mien.model.calibration import sample_pairs, with_thresholds
+from mien.model.decision import Decision
+from mien.model.trials import Trials
+
+_PAIRS = 6000  # of each class
+_PAIRS_PER_PERSON = 20  # what one person's pairs count as, however many there are
+# The prior's deviations: of a, of w for a similarity and for a trait, and of c.
+_SCALE, _SIMILARITY, _TRAIT, _SHIFT = 0.5, 1.0, 0.3, 10.0
+_RIGID = 1e-4
+
+
+def refit(
+    base: Decision, trials: Trials, counted: Bools, others: Sequence[Trials] = (), *, seed: int = 0, tilt: bool = True
+) -> Decision:
+    """Probabilities from `trials`, and thresholds that also hold on the `others`. Without `tilt`, w stays zero."""
+    X, same, weights = sample_pairs(trials, base.inputs, _PAIRS, counted, np.random.default_rng(seed))
+    if same.all() or not same.any():
+        raise DataError("calibration needs pairs of one person from different sittings, and pairs of two people")
+    people = len(set(trials.people[trials.pairs[trials.same, 0]]))
+    weights = weights * _PAIRS_PER_PERSON * people / np.where(same, weights[same].sum(), weights[~same].sum())
+    old = base.posterior
+    features = np.column_stack([old.mean(X), (X - old.centre) / old.spread, np.ones(len(X))])
+    freedom = np.where(np.arange(X.shape[1]) < len(counted), _SIMILARITY, _TRAIT) * (1 if tilt else _RIGID)
+    prior = np.r_[1.0, np.zeros(X.shape[1] + 1)], np.r_[_SCALE, freedom, _SHIFT]
+    return with_thresholds(base.inputs, moved(old, *regress(features, same, weights, *prior)), [trials, *others])
+
+
+def regress(X: Doubles, y: Bools, weights: Doubles, mean: Doubles, deviation: Doubles) -> tuple[Doubles, Doubles]:
+    """Bayesian logistic regression by the Laplace approximation: the mode, and R with covariance R'R."""
+    signs = np.where(y, 1.0, -1.0)
+    start, scaled = signs * (X @ mean), signs[:, None] * X * deviation
+
+    def loss(u: Doubles) -> tuple[float, Doubles]:
+        margins = start + scaled @ u
+        return u @ u / 2 - weights @ log_expit(margins), u - (weights * expit(-margins)) @ scaled
+
+    def curvature(u: Doubles) -> Doubles:
+        right = expit(start + scaled @ u)
+        hessian: Doubles = np.eye(len(u)) + (scaled.T * (weights * right * (1 - right))) @ scaled
+        return hessian
+
+    u = optimize.minimize(loss, np.zeros(len(mean)), method="trust-exact", jac=True, hess=curvature).x
+    factor = linalg.cholesky(curvature(u), lower=True)
+    return mean + deviation * u, linalg.solve_triangular(factor, np.diag(deviation), lower=True)
+
+
+def moved(old: Posterior, coefficients: Doubles, root: Doubles) -> Posterior:
+    """The posterior for `coefficients` (a, w, c). Its variance is a^2 times the old, plus that of the coefficients."""
+    a, centres, mixture = coefficients[0], len(old.basis.centres), old.basis.mixture
+    features = np.vstack([old.weights, np.eye(len(old.weights))[centres:]])
+    # The kernel grows by a^2, and so do the basis functions at the centres.
+    undo = np.where(np.arange(len(old.weights)) < centres, 1 / a**2, 1.0)
+    return replace(
+        old,
+        basis=replace(old.basis, mixture=replace(mixture, weights=a**2 * mixture.weights)),
+        weights=coefficients @ features * undo,
+        explained=a * old.explained * undo,
+        remaining=np.vstack([a * old.remaining, root @ features]) * undo,
+    )
