@@ -25,6 +25,7 @@ export class Answer {
     } catch (error) {
       if (turn === this.#turn) this.show("error", element("h2", {}, "No answer"), element("p", {}, error.message));
     }
+    if (turn === this.#turn) this.card.scrollIntoView({ block: "nearest" }); // on a phone it is below the photos
   }
 
   show(tone, ...children) {
@@ -34,6 +35,7 @@ export class Answer {
 
   showVerdict(result) {
     const crowded = [result.a, result.b].some((side) => side.faces > 1);
+    const spread = result.uncertainty < 0.001 ? "under 0.1 points" : `±${(100 * result.uncertainty).toFixed(1)} points`;
     this.show(
       result.verdict,
       element("h2", {}, TITLES[result.verdict]),
@@ -41,18 +43,14 @@ export class Answer {
       bar(0, result.probability),
       element("p", { className: "reason" }, reasonFor(result)),
       element("p", { className: "small" }, crowded ? "A photo shows several faces. Only one of them was used." : ""),
-      element(
-        "p",
-        { className: "small" },
-        `The chance assumes even odds beforehand. Its uncertainty is ±${(100 * result.uncertainty).toFixed(1)} points.`,
-      ),
+      element("p", { className: "small" }, `The chance assumes even odds beforehand. Its uncertainty is ${spread}.`),
     );
   }
 }
 
 function reasonFor({ verdict, reason, far, frr }) {
   const oneIn = (rate) => `at most 1 time in ${Math.round(1 / rate).toLocaleString("en")}`;
-  if (verdict === "same") return `Strangers look this alike ${oneIn(far)}.`;
-  if (verdict === "different") return `Two photos of one person differ this much ${oneIn(frr)}.`;
+  if (verdict === "same") return `In calibration, strangers looked this alike ${oneIn(far)}.`;
+  if (verdict === "different") return `In calibration, two photos of one person differed this much ${oneIn(frr)}.`;
   return `${capital(reason)}.`;
 }

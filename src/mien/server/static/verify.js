@@ -24,7 +24,8 @@ function compare() {
 
 function explain({ regions, picture }) {
   const most = Math.max(...Object.values(regions).map(Math.abs)) || 1;
-  const rows = Object.entries(regions).sort(([, a], [, b]) => b - a).map(([name, weight]) =>
+  const ranked = Object.entries(regions).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
+  const rows = ranked.map(([name, weight]) =>
     element(
       "li",
       { className: weight < 0 ? "against" : "" },
