@@ -27,7 +27,8 @@ def quick():
     """Two channels that train in a moment."""
     crop = RECIPES["lbp"].channels[0].crop
     channels = tuple(
-        ChannelRecipe(name, Stage(name), Stage("WhitenedPCA", {"components": 20}), crop) for name in ("LBP", "CSLBP")
+        ChannelRecipe(name, Stage(name), Stage("WhitenedPCA", {"components": 20, "power": 0}), crop)
+        for name in ("LBP", "CSLBP")
     )
     decision = Stage("GaussianProcessClassifier", {"kernel": "squared-exponential", "inducing": 8, "max_iter": 2})
     return Recipe("quick", "for tests", channels, decision)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from mien.cli import options
-from mien.cli.output import note, show, show_json
+from mien.cli.output import FAILED, note, show, show_json
 from mien.cli.progress import progress_bar
 from mien.errors import MienError
 
@@ -37,6 +39,39 @@ Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="Seeds all train
 
 
 @app.command()
+def folder(
+    root: Annotated[Path, Argument(metavar="FOLDER", help="Photos, laid out as FOLDER/person/photo.jpg.")],
+    model: options.Model = None,
+    recipe: Recipe = None,
+    folds: Annotated[int, Option(min=2, metavar="N", help="Folds of people, for a recipe.")] = 5,
+    groups: Annotated[Path | None, Option(metavar="CSV", help="Columns person,group: gives rates per group.")] = None,
+    face: options.Face = "largest",
+    protocol: Annotated[str | None, Option(hidden=True)] = None,
+    train_on: TrainOn = None,
+    calibrate_on: options.CalibrateOn = None,
+    calibrate_on_crops: options.CalibrateOnCrops = None,
+    report: Report = None,
+    scores: Scores = None,
+    cache: CacheFolder = None,
+    seed: Seed = 0,
+    detector: options.Detector = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Every pair of your own photos, with the bundled model, a given one, or a cross-validated recipe."""
+    given = locals()
+    from mien.datasets.folder import read_people
+    from mien.datasets.tables import read_groups
+    from mien.evaluation.folder import evaluate_folder
+    from mien.evaluation.outcome import check_exportable
+
+    table = read_groups(groups) if groups else None
+    if scores:
+        check_exportable(scores, math.comb(len(read_people(root).paths), 2))
+    _run(partial(evaluate_folder, root, groups=table, face=face, folds=folds), (None, "unrestricted"), **given)
+
+
+@app.command()
 def lfw(
     root: Root,
     recipe: Recipe = None,
@@ -58,7 +93,110 @@ def lfw(
     given = locals()
     from mien.evaluation.lfw import evaluate_lfw
 
-    _run(lambda subject, bench: evaluate_lfw(root, subject, bench, view=view), ("default", "unrestricted"), **given)
+    _run(partial(evaluate_lfw, root, view=view), ("default", "unrestricted"), **given)
+
+
+@app.command()
+def ytf(
+    root: Root,
+    recipe: Recipe = None,
+    protocol: Protocol = None,
+    frames: Annotated[int, Option(min=1, metavar="N", help="The most frames taken from a video.")] = 16,
+    model: Given = None,
+    train_on: TrainOn = None,
+    calibrate_on: options.CalibrateOn = None,
+    calibrate_on_crops: options.CalibrateOnCrops = None,
+    report: Report = None,
+    scores: Scores = None,
+    cache: CacheFolder = None,
+    seed: Seed = 0,
+    detector: options.Detector = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """YouTube Faces, in ten splits. By default the recipe `slbfle`, restricted."""
+    given = locals()
+    from mien.evaluation.ytf import evaluate_ytf
+
+    _run(partial(evaluate_ytf, root, frames=frames), ("slbfle", "restricted"), **given)
+
+
+@app.command()
+def feret(
+    root: Root,
+    recipe: Recipe = None,
+    protocol: Protocol = None,
+    lists: Annotated[Path | None, Option(metavar="DIR", help="CSU's lists and eyes. [default: under ROOT]")] = None,
+    model: Given = None,
+    train_on: TrainOn = None,
+    calibrate_on: options.CalibrateOn = None,
+    calibrate_on_crops: options.CalibrateOnCrops = None,
+    report: Report = None,
+    scores: Scores = None,
+    cache: CacheFolder = None,
+    seed: Seed = 0,
+    detector: options.Detector = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """FERET's four probe sets against its gallery. By default the recipe `slbfle`, unsupervised."""
+    given = locals()
+    from mien.evaluation.search import evaluate_feret
+
+    _run(partial(evaluate_feret, root, lists=lists), ("slbfle", "unsupervised"), **given)
+
+
+@app.command()
+def pasc(
+    root: Root,
+    recipe: Recipe = None,
+    protocol: Protocol = None,
+    query: Annotated[Path | None, Option(metavar="XML", help="[default: *query*.xml under ROOT]")] = None,
+    target: Annotated[Path | None, Option(metavar="XML", help="[default: *target*.xml under ROOT]")] = None,
+    eyes: Annotated[Path | None, Option(metavar="CSV", help="Columns file,left_x,left_y,right_x,right_y.")] = None,
+    model: Given = None,
+    train_on: TrainOn = None,
+    calibrate_on: options.CalibrateOn = None,
+    calibrate_on_crops: options.CalibrateOnCrops = None,
+    report: Report = None,
+    scores: Scores = None,
+    cache: CacheFolder = None,
+    seed: Seed = 0,
+    detector: options.Detector = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """PaSC's query set against its target set. By default the recipe `slbfle`, unsupervised."""
+    given = locals()
+    from mien.evaluation.search import evaluate_pasc
+
+    _run(partial(evaluate_pasc, root, query=query, target=target, eyes=eyes), ("slbfle", "unsupervised"), **given)
+
+
+@app.command()
+def papers(
+    data: Annotated[Path, Argument(metavar="DATA", help="A folder that holds lfw, orl, yaleb and ytf.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="For results.json and the plots.")],
+    only: Annotated[list[str] | None, Option(metavar="NAME", help="Run only this experiment. Repeatable.")] = None,
+    cache: CacheFolder = None,
+    seed: Seed = 0,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Rerun the experiments of both papers. Run it again to carry on where it stopped."""
+    from mien.evaluation.bench import Bench
+    from mien.evaluation.cache import Cache
+    from mien.evaluation.papers.run import run_experiments
+
+    with progress_bar() as progress:
+        bench = Bench(cache=Cache(cache), seed=seed, jobs=jobs, progress=progress)
+        results = run_experiments(data, output, bench, only or (), note)
+    if json:
+        show_json(results)
+    else:
+        show(f"wrote {output / 'results.json'}: {', '.join(results)}")
+    if any("error" in row for name in only or results for row in results[name].values()):
+        raise Exit(FAILED)
 
 
 def _run(

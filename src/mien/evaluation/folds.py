@@ -34,22 +34,22 @@ def evaluate_listed(bench: Bench, listed: Listed, subject: Subject, notes: Seque
     more: Figures = {}
     if isinstance(subject, Method) and subject.protocol != "unrestricted":
         answers = scores = fused_scores(bench, listed, subject)
+        counts = _counted(scores, same)
         tally.add(scores, same, a, b)
         accuracy, strangers = fold_accuracy(scores, same, listed.parts, balanced=listed.balanced), None
         how = "Each fold's threshold is the best on the other folds."
     else:
         answers, strangers, accepted = _answers(bench, listed, subject)
         scores, scored = answers.score, ~np.isnan(answers.score)
+        counts = _counted(scores, same)
         tally.add(scores, same, a, b, answers.probability)
         parts = [ScoreCounts.of(scores[here], same[here]) for here in listed.parts == np.unique(listed.parts)[:, None]]
         accuracy = FoldAccuracy(tuple(part.accuracy(0, balanced=listed.balanced) for part in parts), (0.0,))
         counted = int(strangers.different.sum())
         strangers += ScoreCounts.of(scores[same], same[same])
-        strangers.roc()  # refuses if either kind of pair is missing
-        more = verdict_figures(count_verdicts(answers.verdict[scored], same[scored]), len(same), tally.reliability)
+        more = verdict_figures(count_verdicts(answers.verdict[scored], same[scored]), tally.reliability, counts)
         more |= {"false_accept_rate": accepted / counted, "stranger_pairs": counted}
         how = "Accuracy is at probability 0.5. False accepts are among all pairs of two people within a fold."
-    counts = ScoreCounts.of(scores, same)
     figures = {
         "accuracy": accuracy.mean,
         "standard_error": accuracy.standard_error if len(accuracy.folds) > 1 else None,
@@ -65,6 +65,12 @@ def evaluate_listed(bench: Bench, listed: Listed, subject: Subject, notes: Seque
         scores=lambda: [(a, b, same, answers)],
         threshold=float(np.mean(accuracy.thresholds)),
     )
+
+
+def _counted(scores: Doubles, same: Bools) -> ScoreCounts:
+    counts = ScoreCounts.of(scores, same)
+    counts.roc()  # refuses if either kind of pair is missing
+    return counts
 
 
 def _answers(bench: Bench, listed: Listed, subject: Subject) -> tuple[Answers, ScoreCounts, int]:

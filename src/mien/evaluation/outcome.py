@@ -31,6 +31,7 @@ _LABELS = {
     "no_face": "Photos with no face",
     "decided": "Pairs given a verdict",
     "decided_accuracy": "Verdicts that are right",
+    "true_accept_rate": "One person called the same",
     "false_accept_rate": "Strangers called the same",
     "false_reject_rate": "One person called different",
     "calibration_error": "Calibration error",
@@ -142,15 +143,16 @@ def count_verdicts(verdicts: Array, same: Bools) -> Indices:
     return np.bincount(3 * same + verdicts + 1, minlength=6).reshape(2, 3)
 
 
-def verdict_figures(verdicts: Indices, pairs: int, reliability: Reliability | None) -> Figures:
-    """From `count_verdicts` of those of the `pairs` that have faces."""
-    decided, right = int(verdicts[:, ::2].sum()), int(verdicts[0, 0] + verdicts[1, 2])
+def verdict_figures(verdicts: Indices, reliability: Reliability | None, counts: ScoreCounts) -> Figures:
+    """From `count_verdicts` of the pairs that have faces. The shares decided weigh the two kinds of pair alike."""
+    shares = verdicts / np.array([[counts.different_pairs], [counts.same_pairs]]) / 2
+    decided, right = float(shares[:, ::2].sum()), float(shares[0, 0] + shares[1, 2])
     return {
-        "decided": decided / pairs,
+        "decided": decided,
         "decided_accuracy": right / decided if decided else None,
         "false_accept_rate": float(verdicts[0, 2] / verdicts[0].sum()),
         "false_reject_rate": float(verdicts[1, 0] / verdicts[1].sum()),
-        "true_accept_rate": float(verdicts[1, 2] / verdicts[1].sum()),
+        "true_accept_rate": float(verdicts[1, 2] / counts.same_pairs),
         "calibration_error": reliability.error() if reliability else None,
     }
 

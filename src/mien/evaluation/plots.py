@@ -14,7 +14,7 @@ _PERCENT = FuncFormatter(lambda value, _: f"{np.format_float_positional(100 * va
 
 
 def roc_plot(roc: Roc) -> Figure:
-    figure, axes = _chart("False accepts", "True accepts")
+    figure, axes = chart("False accepts", "True accepts")
     false, true = _thinned(roc)
     left = min(max(false[false > 0].min(), 1e-6), 0.01)
     axes.plot(np.maximum(false, left / 10), true, color=SAME, linewidth=2)
@@ -27,7 +27,7 @@ def roc_plot(roc: Roc) -> Figure:
 
 def det_plot(roc: Roc) -> Figure:
     """Both error rates on normal-deviate axes, where two Gaussian classes give a straight line."""
-    figure, axes = _chart("False accepts", "False rejects")
+    figure, axes = chart("False accepts", "False rejects")
     false, true = _thinned(roc)
     rates = np.array([0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8])
     ticks, labels = ndtri(rates), [_PERCENT(rate) for rate in rates]
@@ -42,7 +42,7 @@ def det_plot(roc: Roc) -> Figure:
 
 
 def cmc_plot(rates: Doubles) -> Figure:
-    figure, axes = _chart("Rank", "Found within that rank")
+    figure, axes = chart("Rank", "Found within that rank")
     axes.plot(np.arange(1, len(rates) + 1), rates, color=SAME, linewidth=2, marker="o", markersize=3.5)
     axes.set_ylim(max(rates[0] - 0.1, 0), 1.005)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -51,7 +51,7 @@ def cmc_plot(rates: Doubles) -> Figure:
 
 
 def score_plot(counts: ScoreCounts, threshold: float | None = None) -> Figure:
-    figure, axes = _chart("Score", "Share of pairs of that kind")
+    figure, axes = chart("Score", "Share of pairs of that kind")
     kinds = [(counts.different, DIFFERENT, "Different people"), (counts.same, SAME, "Same person")]
     # A few far-out scores, such as a duplicate photo's, go in the end bins.
     ends = [np.quantile(counts.levels, [0.001, 0.999], weights=n, method="inverted_cdf") for n, _, _ in kinds]
@@ -67,7 +67,7 @@ def score_plot(counts: ScoreCounts, threshold: float | None = None) -> Figure:
 
 
 def reliability_plot(reliability: Reliability) -> Figure:
-    figure, axes = _chart("Stated probability", "Share that were the same person")
+    figure, axes = chart("Stated probability", "Share that were the same person")
     stated, observed, weight = reliability.bins()
     axes.plot([0, 1], [0, 1], color=INK, linewidth=0.8, linestyle=":")
     axes.plot(stated, observed, color=SAME, linewidth=1.2)
@@ -77,7 +77,7 @@ def reliability_plot(reliability: Reliability) -> Figure:
     return figure
 
 
-def _chart(x: str, y: str) -> tuple[Figure, Axes]:
+def chart(x: str, y: str) -> tuple[Figure, Axes]:
     figure = Figure((4.6, 3.4), layout="constrained")
     axes = figure.add_subplot()
     axes.set_xlabel(x, color=INK)

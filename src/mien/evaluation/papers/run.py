@@ -1,0 +1,87 @@
+"""Run the experiments, and keep each row as soon as it is measured."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mien.datasets.folder import require_folder
+from mien.datasets.text import read_text
+from mien.errors import DataError, MienError
+from mien.evaluation.bench import Bench
+from mien.evaluation.cache import code_of, key_of
+from mien.evaluation.method import TRAINING
+from mien.evaluation.papers import benchmarks, classifiers, identification, sweeps
+from mien.evaluation.papers.charts import draw
+from mien.evaluation.papers.lab import Lab, Row, Steps
+from mien.files import PathLike, check_writable, replacing
+from mien.workshop.sources import Notify, warn
+
+Results = dict[str, dict[str, Row]]
+
+# Each experiment's steps, and the axis of its chart.
+EXPERIMENTS: dict[str, tuple[Callable[[Lab], Steps], str | None]] = {
+    "lfw": (benchmarks.lfw, None),
+    "scales": (sweeps.scales, None),
+    "ytf": (benchmarks.ytf, None),
+    "identification": (identification.identification, None),
+    "ablations": (sweeps.ablations, None),
+    "code-length": (sweeps.code_length, "Bits"),
+    "dictionary-size": (sweeps.dictionary_size, "Atoms"),
+    "blocks": (sweeps.blocks, "Blocks along each side"),
+    "cross-dataset": (sweeps.cross_dataset, None),
+    "descriptors": (sweeps.descriptors, None),
+    "classifiers": (classifiers.classifiers, None),
+    "training-size": (classifiers.training_size, "Training pairs"),
+}
+
+
+def run_experiments(
+    data: PathLike, output: PathLike, bench: Bench | None = None, only: Sequence[str] = (), notify: Notify = warn
+) -> Results:
+    """Write `results.json` and a chart for each experiment into `output`.
+
+    A row that this code and seed have already measured there is kept. A row that can't be measured holds an `error`.
+    """
+    if unknown := [name for name in only if name not in EXPERIMENTS]:
+        raise MienError(f"unknown experiment {unknown[0]!r}; choose from {', '.join(EXPERIMENTS)}")
+    lab, file = Lab(require_folder(data), bench or Bench()), Path(output) / "results.json"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    check_writable(file)
+    results = _earlier(file)
+    code = code_of(*TRAINING, "evaluation/**/*.py")
+    key = key_of("run", code, lab.data.resolve(), lab.bench.finder_key, lab.bench.seed)
+    for name in only or EXPERIMENTS:
+        steps, axis = EXPERIMENTS[name]
+        earlier, rows = results.get(name, {}), {}
+        for label, measure in steps(lab):
+            if earlier.get(label, {}).get("run") == key:
+                rows[label] = earlier[label]
+                continue
+            try:
+                rows[label] = measure() | {"run": key}
+                notify(f"{name}: {label}: {rows[label]['accuracy']:.2%}")
+            except MienError as error:
+                rows[label] = {"error": str(error)}
+                notify(f"{name}: {label}: not measured: {error}")
+            results[name] = earlier | rows
+            with replacing(file) as temporary:
+                temporary.write_text(json.dumps(results, indent=1), "utf-8")
+        if measured := {label: row for label, row in rows.items() if "error" not in row}:
+            with replacing(file.with_name(f"papers-{name}.png")) as temporary:
+                draw(measured, axis).savefig(temporary, format="png", dpi=100)
+    return results
+
+
+def _earlier(file: Path) -> Results:
+    if not file.exists():
+        return {}
+    try:
+        results: Results = json.loads(read_text(file))
+        if all(
+            name in EXPERIMENTS and all(row.keys() & {"run", "error"} for row in rows.values())
+            for name, rows in results.items()
+        ):
+            return results
+    except (ValueError, AttributeError):
+        pass
+    raise DataError(f"{file}: was not written by this command; move it, or choose another folder")
