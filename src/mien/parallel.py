@@ -1,12 +1,14 @@
 """Run a function over many items on all cores, in order and in flat memory."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from mien.errors import MienError
 
@@ -47,10 +49,49 @@ def ordered(
             future.cancel()
 
 
+class _Limits:
+    """Thread counts belong to the whole process, so the first holder sets them and the last restores them."""
+
+    def __init__(self) -> None:
+        self._holders = 0
+        self._restore = ExitStack()
+        self._renew_lock()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._renew_lock)
+
+    def _renew_lock(self) -> None:
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep OpenCV and BLAS to one thread. Blocks may nest, or overlap in any order."""
+        import cv2
+
+        blas = ThreadpoolController().select(user_api="blas")
+        with self._lock:
+            # Each holder looks, because SciPy's BLAS may have been loaded since the first did.
+            if any(library["num_threads"] > 1 for library in blas.info()):
+                self._restore.enter_context(blas.limit(limits=1))
+            if cv2.getNumThreads() > 1:
+                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._restore.close()
+
+
+single_threaded = _Limits().held
+
+
 def threaded(function: Callable[[Item], Output], items: Iterable[Item], jobs: int | None = None) -> Iterator[Output]:
-    """Map over `items` on `jobs` threads, with BLAS held to one thread so that they don't compete."""
+    """Map over `items` on `jobs` threads, with OpenCV's and BLAS's own threads kept from competing."""
     workers = cores(jobs)
-    with threadpool_limits(1, "blas"):
+    with single_threaded():
         if workers == 1:
             yield from map(function, items)
         else:

@@ -1,0 +1,1 @@
+"""Embed, compare and enrol many photos, on all cores or on a cluster."""

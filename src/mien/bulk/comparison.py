@@ -1,0 +1,75 @@
+"""Decisions in bulk, from a table of pairs to a table of verdicts."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from mien.bulk.workers import LOCAL, Outcome, Run, chunks, embed_each
+from mien.datasets.tables import Pair, read_pairs, write_table
+from mien.errors import DataError
+from mien.files import PathLike, check_writable
+from mien.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from mien.model.model import Model
+from mien.model.result import Result
+from mien.model.template import Template
+
+COLUMNS = ("a", "b", "verdict", "probability", "uncertainty", "score", "error")
+_BATCH = 1024
+
+
+def compare_table(
+    model: Model,
+    table: PathLike,
+    output: PathLike,
+    run: Run = LOCAL,
+    *,
+    far: float | None = None,
+    frr: float | None = None,
+) -> dict[str, int]:
+    """Write a row for each row of `table`. Returns how many are `same`, `different`, `unsure` and `failed`."""
+    pairs, output = read_pairs(table), Path(output)
+    check_writable(output)
+    if (output.exists() and output.samefile(table)) or output.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+        raise DataError(f"{output}: is the list of pairs, or is named as a photo; write to another file")
+    counts = Counter(dict.fromkeys(("same", "different", "unsure", "failed"), 0))
+
+    def row(pair: Pair, result: Result | str) -> tuple[object, ...]:
+        counts["failed" if isinstance(result, str) else result.verdict] += 1
+        if isinstance(result, str):
+            return pair.a, pair.b, None, None, None, None, result
+        return pair.a, pair.b, result.verdict, result.probability, result.uncertainty, result.score, None
+
+    write_table(output, COLUMNS, map(row, pairs, compare_each(model, pairs, run, far=far, frr=frr)))
+    return dict(counts)
+
+
+def compare_each(
+    model: Model, pairs: Sequence[Pair], run: Run = LOCAL, *, far: float | None = None, frr: float | None = None
+) -> Iterator[Result | str]:
+    """Each pair's result, or why it has none. Each file is embedded, and its failure reported, once."""
+    model.rates(far, frr)
+    identity = cache(_identity)
+    files = {identity(path): path for pair in pairs for path in pair.paths or ()}
+    outcomes: dict[str, Outcome] = {}
+    for outcome, file in zip(embed_each(model, files.values(), run), files, strict=True):
+        if isinstance(outcome, str):
+            run.on_error(outcome)
+        outcomes[file] = outcome
+        run.progress("Embedding", len(outcomes), len(files))
+    for batch in chunks(pairs, _BATCH):
+        sides = [
+            [outcomes[identity(path)] for path in pair.paths] if pair.paths else [pair.error] * 2 for pair in batch
+        ]
+        good = [(a, b) for a, b in sides if isinstance(a, Template) and isinstance(b, Template)]
+        results = iter(model.compare_pairs(good, far=far, frr=frr))
+        for pair, both in zip(batch, sides, strict=True):
+            if pair.error:
+                run.on_error(pair.error)
+            yield "; ".join(dict.fromkeys(side for side in both if isinstance(side, str))) or next(results)
+
+
+def _identity(path: Path) -> str:
+    """The same for all spellings of a file's path."""
+    return os.path.realpath(path) if os.path.exists(path) else str(path)  # noqa: PTH110 (Path.exists can raise)

@@ -1,0 +1,89 @@
+"""Turn a stream of files into a stream of templates, in order and in flat memory."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from mien.errors import MienError, ModelError
+from mien.faces.finder import check_choice
+from mien.files import PathLike
+from mien.model.model import Model
+from mien.model.template import Template
+from mien.parallel import Progress, cores, silent, single_threaded, threaded
+
+Item = TypeVar("Item")
+Outcome = Template | str
+"""A file's template, or the one line that says why it has none."""
+
+_FILES_PER_TASK = 16  # a cluster spends about a millisecond on each task
+
+
+def _ignore(message: str) -> None:
+    """The default for `on_error`."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """Where a bulk job runs, and whom it tells.
+
+    jobs: the number of cores to use; by default all. scheduler: the address of a Dask scheduler to use instead,
+    whose workers see the files at the same paths. on_error: called with one line for each item that fails.
+    """
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress = silent
+    on_error: Callable[[str], None] = _ignore
+
+    def __post_init__(self) -> None:
+        cores(self.jobs)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """How many items were done and how many failed."""
+
+    done: int
+    failed: int
+
+
+LOCAL = Run()
+
+
+def embed_each(model: Model, paths: Iterable[PathLike], run: Run = LOCAL, face: str | None = None) -> Iterator[Outcome]:
+    """One outcome for each path. It reads only a little way ahead in `paths`."""
+    check_choice(face := face or model.face)
+    names = (os.fspath(path) for path in paths)
+    if run.scheduler is None:
+        yield from threaded(lambda name: _embed(model, name, name, face), names, run.jobs)
+        return
+
+    from mien.bulk.cluster import distributed_map
+
+    tasks = ((Path.cwd(), chunk, face) for chunk in chunks(names, _FILES_PER_TASK))
+    for outcomes in distributed_map(run.scheduler, _embed_task, model, tasks):
+        yield from outcomes
+
+
+def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def _embed_task(model: Model, task: tuple[Path, list[str], str]) -> list[Outcome]:
+    folder, names, face = task
+    with single_threaded():
+        return [_embed(model, folder / name, name, face) for name in names]
+
+
+def _embed(model: Model, path: PathLike, name: str, face: str) -> Outcome:
+    try:
+        return model.embed(path, face=face, name=name)
+    except ModelError:  # no fault of this file's, so the rest would fail too
+        raise
+    except MienError as error:
+        return str(error)
