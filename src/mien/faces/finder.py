@@ -15,6 +15,7 @@ from mien.faces.aligned import CHIP, Aligned
 from mien.faces.detection import Detector, Proposal
 from mien.faces.geometry import Transform, as_complex, as_points, bounds, fill_box, fit_similarity, resample
 from mien.faces.landmarks import LandmarkLocator
+from mien.faces.scrutiny import holds_up
 from mien.images import Photo
 
 Hint = Mapping[str, ArrayLike]
@@ -22,6 +23,8 @@ Hint = Mapping[str, ArrayLike]
 CHOICES = ("largest", "centre", "only")
 LEAST_CONFIDENCE = 0.5
 _SURE = 0.98  # below this the landmarks are fitted again, from where they ended
+# Below this confidence a fit is scrutinised, and may have this spread. A box comes with no detector's evidence.
+_DETECTED, _BOXED = (0.99, 0.04), (0.999, 0.03)
 _RIVAL = 0.5  # a face counts as a rival from this share of the chosen one's width
 _MOST_TILT = math.radians(50)
 # Boxes come loose or tight. These starts, as size and drop, span from a whole head to eyes and mouth only.
@@ -100,7 +103,7 @@ class FaceFinder:
         if min(width, height) < 1:
             raise MienError(f"{photo.name}: the box needs a positive width and height")
         fit = self._fit_box(photo.grey, complex(x, y), complex(x + width, y + height))
-        if fit.confidence < LEAST_CONFIDENCE:
+        if fit is None:
             raise NoFaceError(f"{photo.name}: no face found in the given box")
         return self._face(photo, fit)
 
@@ -147,7 +150,7 @@ class FaceFinder:
         """Faces, largest first. Given a `choice`, skip what can't change it."""
         if self.detector is None:
             whole = self._fit_box(grey, 0, complex(grey.shape[1], grey.shape[0]))
-            return [whole] if whole.confidence >= LEAST_CONFIDENCE else []
+            return [whole] if whole else []
         fits: list[_Fit] = []
         for sweep in self.detector.sweeps(grey):
             wanted = [fit for fit in fits if choice != "centre" or fit.covers(_middle(grey))]
@@ -158,7 +161,8 @@ class FaceFinder:
                 if not any(fit.covers(proposal.pose[1]) for fit in fits):
                     new = self._fit(grey, proposal)
                     needed = max(proposal.needs, LEAST_CONFIDENCE)
-                    if new.confidence >= needed and not any(fit.covers(new.pose[1]) for fit in fits):
+                    fresh = new.confidence >= needed and not any(fit.covers(new.pose[1]) for fit in fits)
+                    if fresh and self._genuine(grey, new, *_DETECTED):
                         fits.append(new)
         return sorted(fits, key=lambda fit: -abs(fit.pose[0]))
 
@@ -175,7 +179,7 @@ class FaceFinder:
         upright = abs(np.angle(fit.pose[0])) < _MOST_TILT
         return fit if upright else _Fit(fit.shape, fit.pose, 0.0)
 
-    def _fit_box(self, grey: Bytes, low: complex, high: complex) -> _Fit:
+    def _fit_box(self, grey: Bytes, low: complex, high: complex) -> _Fit | None:
         if self.locator is None:
             raise MienError("a five-point model can't start from a box; use the yunet detector, or give eyes")
         a, b = fill_box(low, high)
@@ -184,7 +188,13 @@ class FaceFinder:
             fits.append(self._fit(grey, Proposal((a * size, b + 1j * a * drop), 1.0)))
             if fits[-1].confidence >= _SURE:
                 break
-        return max(fits, key=lambda fit: fit.confidence)
+        best = max(fits, key=lambda fit: fit.confidence)
+        return best if best.confidence >= LEAST_CONFIDENCE and self._genuine(grey, best, *_BOXED) else None
+
+    def _genuine(self, grey: Bytes, fit: _Fit, certain: float, spread: float) -> bool:
+        if self.locator is None or fit.confidence >= certain:
+            return True
+        return holds_up(self.locator, grey, fit.shape, fit.confidence, spread)
 
     def _judged(self, grey: Bytes, shape: Array) -> _Fit:
         confidence = self.locator.confidence(grey, shape) if self.locator else 1.0
