@@ -19,13 +19,13 @@ STATUS = {"same": 0, "different": 1, "unsure": 3}
 
 
 def verify(
-    a: Annotated[Path, typer.Argument(metavar="A", help="A photo, a clip, or a folder of photos of one person.")],
-    b: Annotated[Path, typer.Argument(metavar="B", help="The same, for the other side.")],
+    a: Annotated[str, typer.Argument(metavar="A", help="A photo, a clip, or a folder of photos of one person.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="The same, for the other side.")],
     also_a: Annotated[
-        list[Path] | None, typer.Option("--also-a", "-a", metavar="PATH", help="More of the person in A. Repeatable.")
+        list[str] | None, typer.Option("--also-a", "-a", metavar="PATH", help="More of the person in A. Repeatable.")
     ] = None,
     also_b: Annotated[
-        list[Path] | None, typer.Option("--also-b", "-b", metavar="PATH", help="More of the person in B. Repeatable.")
+        list[str] | None, typer.Option("--also-b", "-b", metavar="PATH", help="More of the person in B. Repeatable.")
     ] = None,
     far: options.Far = None,
     frr: options.Frr = None,
@@ -63,11 +63,13 @@ def verify(
     raise typer.Exit(STATUS[result.verdict])
 
 
-def photos_in(paths: list[Path]) -> list[Path]:
+def photos_in(paths: list[str]) -> list[Path]:
     from mien.datasets.folder import find_photos
 
     photos: list[Path] = []
     for path in paths:
+        if not path:  # as a Path it would be the current folder
+            raise DataError("a photo's file name is empty")
         if not (found := list(find_photos(path))):
             raise DataError(f"{path}: holds no photos")
         photos += found

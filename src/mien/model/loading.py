@@ -17,6 +17,7 @@ from mien.model.model import Model, Photos
 from mien.model.result import Result
 
 BUNDLED = Path(__file__).with_name("default.mien")
+_SECTIONS = {"locator", "embedding", "decision", "card", "seen"}
 _YUNET = "opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx"
 
 
@@ -38,9 +39,15 @@ def read_card(model: PathLike | bytes | None = None) -> dict[str, Any]:
 
 
 def _parts(model: PathLike | bytes | None) -> dict[str, Any]:
-    if isinstance(model, bytes):
-        return storage.parse(model, "model", "the stored model")
-    return _bundled() if model in (None, "default") else _open(os.fspath(model or ""), "model")
+    if model is None or model == "default":
+        return _bundled()
+    if model == "":  # most likely a variable that was not set
+        raise ModelError("the model's file name is empty")
+    name = "the stored model" if isinstance(model, bytes) else os.fspath(model)
+    parts = storage.parse(model, "model", name) if isinstance(model, bytes) else _open(name, "model")
+    if missing := _SECTIONS - parts.keys():
+        raise ModelError(f"{name}: the model file is damaged (it has no {min(missing)})")
+    return parts
 
 
 def _assemble(parts: dict[str, Any], finder: FaceFinder, face: str) -> Model:
@@ -58,7 +65,7 @@ def verify(
     face: str = "largest",
 ) -> Result:
     """Whether `a` and `b` show one person. See `load` and `Model.compare` for the options."""
-    chosen = load(model, detector=detector, face=face) if model or detector else _default(face)
+    chosen = _default(face) if model is None and detector is None else load(model, detector=detector, face=face)
     return chosen.verify(a, b, far=far, frr=frr)
 
 

@@ -1,5 +1,6 @@
 """A trained model: find a face, make its template, compare two."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -89,7 +90,9 @@ class Model:
         if several:
             if not 0 < len(source) <= MAX_POOLED:
                 raise MienError(f"a list must hold 1 to {MAX_POOLED} photos, not {len(source)}")
-            return self.pool([self.embed(each, face=face, name=name) for each in source])
+            places = (f"{name or 'the list'}, photo {row + 1} of {len(source)}" for row in range(len(source)))
+            named = zip(source, map(_unless_named, source, places), strict=True)
+            return self.pool([self.embed(each, face=face, name=called) for each, called in named])
         if is_video(source):
             return follow(self, source, face or self.face, name)
         photo = load_image(source, name)
@@ -114,7 +117,8 @@ class Model:
     def verify(self, a: Photos, b: Photos, *, far: float | None = None, frr: float | None = None) -> Result:
         """Whether `a` and `b` show one person."""
         self.rates(far, frr)
-        return self.compare(self.embed(a), self.embed(b), far=far, frr=frr)
+        first = self.embed(a, name=_unless_named(a, "the first image"))
+        return self.compare(first, self.embed(b, name=_unless_named(b, "the second image")), far=far, frr=frr)
 
     def compare(self, a: Template, b: Template, *, far: float | None = None, frr: float | None = None) -> Result:
         """`same` keeps false accepts within `far` (0.1%), and `different` keeps false rejects within `frr` (1%)."""
@@ -196,3 +200,8 @@ class Model:
         if score > 0:
             return f"the faces are alike, but not enough for a false-accept rate of {100 * far:g}%"
         return f"the faces differ, but not enough for a false-reject rate of {100 * frr:g}%"
+
+
+def _unless_named(source: object, place: str) -> str | None:
+    """Errors call a file by its path, and anything else by its `place` in the call."""
+    return None if isinstance(source, str | os.PathLike) or getattr(source, "filename", "") else place
