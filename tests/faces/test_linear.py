@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from scipy.linalg import block_diag
+
+from mien.linear import Linear
+
+
+@pytest.mark.parametrize(("blocks", "inputs", "outputs"), [(1, 1, 1), (1, 37, 4), (3, 16, 7), (2, 130, 9)])
+def test_is_the_dense_map_within_rounding(blocks, inputs, outputs):
+    rng = np.random.default_rng(0)
+    weights = rng.normal(size=(blocks, inputs, outputs)) * rng.uniform(0.01, 100, outputs)
+    centre, offset = rng.normal(5, 1, blocks * inputs), rng.normal(size=(blocks, outputs))
+    x = rng.normal(5, 1, (6, blocks * inputs)).astype(np.float32)
+    linear = Linear.quantise(weights, centre, offset)
+    rounded = linear.weights.transpose(0, 2, 1) * linear.scales[:, None].astype(float)
+    assert (np.abs(rounded - weights) <= np.abs(weights).max(axis=1, keepdims=True) / 253).all()
+    expected = (x - centre) @ block_diag(*rounded) + offset.ravel()
+    np.testing.assert_allclose(linear.apply(x), expected, atol=1e-4 * np.abs(weights).max())
+
+
+def test_an_output_without_weights_is_its_offset():
+    linear = Linear.quantise(np.zeros((4, 2)), np.ones(4), 3.0)
+    assert linear.apply(np.ones((1, 4), np.float32)).tolist() == [[3, 3]]
