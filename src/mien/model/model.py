@@ -204,4 +204,4 @@ class Model:
 
 def _unless_named(source: object, place: str) -> str | None:
     """Errors call a file by its path, and anything else by its `place` in the call."""
-    return None if isinstance(source, str | os.PathLike) or getattr(source, "filename", "") else place
+    return None if isinstance(source, str | os.PathLike) or bool(getattr(source, "filename", None)) else place
