@@ -19,9 +19,9 @@ from mien.errors import (
 
 if TYPE_CHECKING:
     from mien.faces.finder import Face as Face
+    from mien.gallery.gallery import Gallery as Gallery
     from mien.model.explanation import Explanation as Explanation
     from mien.model.explanation import explain as explain
-    from mien.gallery.gallery import Gallery as Gallery
     from mien.model.loading import load as load
     from mien.model.loading import verify as verify
     from mien.model.model import Model as Model
