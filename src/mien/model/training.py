@@ -17,7 +17,7 @@ from mien.model.figures import measure
 from mien.model.model import Model
 from mien.model.recipes import Recipe
 from mien.model.simulation import STYLES, simulate
-from mien.model.trials import MOST_FACES, Trials, choose_faces, trials_of
+from mien.model.trials import MOST_FACES, Trials, choose_faces, first_meetings, trials_of
 from mien.parallel import Progress, silent
 
 LEAST_PEOPLE = 4
@@ -117,7 +117,7 @@ def cross_fit(
         if other not in overlapping:
             add("other", embedding, choose_faces(other, MOST_FACES, rng))
     progress("scoring held-out people", len(folds), len(folds))
-    return Trained(embedding, {name: (Trials.join(group), _WEIGHTS[kind]) for (kind, name), group in groups.items()})
+    return Trained(embedding, {name: (first_meetings(group), _WEIGHTS[kind]) for (kind, name), group in groups.items()})
 
 
 def hold_out(people: Array, rng: np.random.Generator) -> list[Bools]:

@@ -1,7 +1,7 @@
 """Pairs of faces that an embedding has not learned from, with their similarities: what calibration needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,9 @@ class Trials:
         """The arguments of `Decision.judge`."""
         return self.similarities[rows], self.traits[self.pairs[rows, 0]], self.traits[self.pairs[rows, 1]]
 
+    def only(self, rows: Bools) -> "Trials":
+        return replace(self, similarities=self.similarities[rows], pairs=self.pairs[rows])
+
     @classmethod
     def join(cls, groups: Sequence["Trials"]) -> "Trials":
         offsets = np.cumsum([0, *(len(group.people) for group in groups)])
@@ -52,6 +55,17 @@ class Trials:
             np.concatenate([group.traits for group in groups]),
             np.concatenate([group.people for group in groups]),
         )
+
+
+def first_meetings(groups: Sequence[Trials]) -> Trials:
+    """Join the groups, keeping two people's pairs from the first that has them. A repeated pair adds no certainty."""
+    names = np.unique(np.concatenate([group.people for group in groups]))
+    met, kept = np.zeros((len(names), len(names)), bool), []
+    for group in groups:
+        a, b = np.searchsorted(names, group.people)[group.pairs].T
+        kept.append(group.only(~met[a, b]))
+        met[a, b] = met[b, a] = True
+    return Trials.join(kept)
 
 
 def encode_all(embedding: Embedding, chips: Aligned, jobs: int | None = None) -> Vectors:
