@@ -1,7 +1,7 @@
 """Fit a trained model to a few new people: its decision alone, or its metrics too."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,26 +9,37 @@ import numpy as np
 from mien.arrays import Bools, Bytes, Floats
 from mien.errors import DataError, MienError, NoGainError
 from mien.model.blending import Blend, blended, can_blend, folded, projected
-from mien.model.card import Card, describe_data, with_data
-from mien.model.comparison import Comparison, compare
-from mien.model.decision import Decision
+from mien.model.card import describe_data, with_data
+from mien.model.comparison import compare
 from mien.model.embedding import Channel, Embedding
 from mien.model.faceset import FaceSet, sample_rows
-from mien.model.figures import measure, only
+from mien.model.figures import measure
 from mien.model.model import Model
 from mien.model.refit import refit
 from mien.model.template import Vectors
 from mien.model.training import hold_out
-from mien.model.trials import MOST_FACES, Trials, choose_faces, trials_of
+from mien.model.trials import MOST_FACES, Trials, choose_faces, first_meetings, trials_of
 from mien.parallel import Progress, batches, silent, threaded
 
 LEAST_PEOPLE = 6
 MOST_PHOTOS = 10_000  # a larger folder is sampled
-BLENDS = (Blend(0.5, 0.0), Blend(2.0, 0.0), Blend(3.0, 1.0))
+# The strengths that are tried: the freedom of the decision, and for adapting the blend of the metrics.
+FREEDOMS = (0.0, 0.3, 4.0)
+STRENGTHS = ((0.3, Blend(0.5, 0.0)), (0.3, Blend(2.0, 0.0)), (4.0, Blend(3.0, 1.0)))
 _MOST_OF_ONE, _TRIED_OF_ONE = 64, 24  # photos of one person: learned from, and in trials
 _SCORED_FOLDS = 12
+_TRYING = "trying strengths on held-out people"
 
 Encoded = tuple[Embedding, Vectors]
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """`collections` are trials for the `embedding`. The first is of the user's people, held out."""
+
+    settings: dict[str, float]
+    embedding: Embedding
+    collections: dict[str, Trials]
 
 
 def recalibrate(
@@ -43,18 +54,12 @@ def recalibrate(
     """New probabilities and thresholds for the same embedding, or a `NoGainError`."""
     rng = np.random.default_rng(seed)
     faces = _enough(faces, rng)
-    progress("scoring pairs", 0, 2)
-    trials = trials_of(base.embedding, choose_faces(faces, MOST_FACES, rng), rng)
-    extra = _other_trials(base.embedding, faces, others, rng)
-    folds = [faces.people[held] for held in hold_out(faces.people, rng)]
-    for tilt in (True, False):  # the second keeps the order of all scores
-        progress("scoring pairs", 1, 2)
-        fit = _fitter(base, extra, seed, tilt)
-        comparison = compare(base.decision, trials, trials, fit, folds, far)
-        if not comparison.fault:
-            break
-    card = _change(base, faces, comparison, "calibrate", {"tilt": tilt, "seed": seed})
-    return _finished(replace(base, card=card), fit(trials), [faces, *others], {faces.name: trials} | extra, far)
+    progress("scoring pairs", 0, 1)
+    trials = trials_of(base.embedding, faces[sample_rows(faces.people, MOST_FACES, _TRIED_OF_ONE, rng)], rng)
+    collections = {faces.name: trials} | _other_trials(base.embedding, faces, others, rng)
+    candidates = [_Candidate({"freedom": freedom}, base.embedding, collections) for freedom in FREEDOMS]
+    folds = hold_out(faces.people, rng)
+    return _best(base, "calibrate", candidates, trials, [faces, *others], folds, seed, far, progress)
 
 
 def adapt(
@@ -74,7 +79,6 @@ def adapt(
     folds = hold_out(faces.people, rng)
     if len(folds) >= _SCORED_FOLDS:  # few people, so deal until nearly all of them have met
         folds += hold_out(faces.people, rng) + hold_out(faces.people, rng)
-    scored = [faces.people[held] for held in folds[:_SCORED_FOLDS]]
 
     def twin(blend: Blend, held: Bools) -> Encoded:
         metrics = [blended(c, v[~held], faces.people[~held], blend) for c, v in zip(channels, vectors, strict=True)]
@@ -84,23 +88,16 @@ def adapt(
     unchanged = _encoded(rest, vectors)
     before = _cross_trials(faces, folds, lambda _: unchanged, seed)
     candidates = []
-    for done, blend in enumerate(BLENDS):
-        progress("trying strengths on held-out people", done, len(BLENDS))
-        trials = _cross_trials(faces, folds, partial(twin, blend), seed)
+    for done, (freedom, blend) in enumerate(STRENGTHS):
+        progress("blending the metrics", done, len(STRENGTHS))
         metrics = [blended(c, v, faces.people, blend) for c, v in zip(channels, vectors, strict=True)]
         embedding = Embedding(tuple(map(folded, channels, metrics)))
-        extra = _other_trials(embedding, faces, others, rng)
-        fit = _fitter(base, extra, seed)
-        comparison = compare(base.decision, before, trials, fit, scored, far)
-        candidates.append((comparison, blend, embedding, fit(trials), {faces.name: trials} | extra))
-    progress("trying strengths on held-out people", len(BLENDS), len(BLENDS))
-    comparison, blend, embedding, decision, collections = min(
-        candidates, key=lambda each: (bool(each[0].fault), each[0].after["log_loss"])
-    )
-    card = _change(base, faces, comparison, "adapt", asdict(blend) | {"seed": seed})
-    card = with_data(card, embedding=[*base.card["data"]["embedding"], describe_data(faces)])
-    model = replace(base, embedding=embedding, card=card, seen=np.concatenate([faces.hashes, base.seen]))
-    return _finished(model, decision, [faces, *others], collections, far)
+        own = {faces.name: _cross_trials(faces, folds, partial(twin, blend), seed)}
+        collections = own | _other_trials(embedding, faces, others, rng)
+        candidates.append(_Candidate({"freedom": freedom} | asdict(blend), embedding, collections))
+    model = _best(base, "adapt", candidates, before, [faces, *others], folds, seed, far, progress)
+    card = with_data(model.card, embedding=[*base.card["data"]["embedding"], describe_data(faces)])
+    return replace(model, card=card, seen=np.concatenate([faces.hashes, model.seen]))
 
 
 def check_adaptable(model: Model) -> None:
@@ -142,21 +139,14 @@ def _encoded(channels: Sequence[Channel], vectors: Sequence[Floats]) -> Encoded:
 
 def _cross_trials(faces: FaceSet, folds: Sequence[Bools], without: Callable[[Bools], Encoded], seed: int) -> Trials:
     """Each two people meet once, under an embedding made `without` their fold. One seed gives the same pairs."""
-    rng, names = np.random.default_rng(seed), np.unique(faces.people)
+    rng, groups = np.random.default_rng(seed), []
     tried = sample_rows(faces.people, len(faces), _TRIED_OF_ONE, rng)
-    met, groups = np.zeros((len(names), len(names)), bool), []
     for held in folds:
         rows = tried[held[tried]]
         rows = rows[sample_rows(faces.people[rows], MOST_FACES, _TRIED_OF_ONE, rng)]
-        present = np.isin(names, faces.people[rows])
-        if met[np.ix_(present, present)].all():
-            continue
         embedding, vectors = without(held)
-        trials = trials_of(embedding, faces[rows], rng, vectors[rows])
-        first, second = np.searchsorted(names, trials.people)[trials.pairs].T
-        groups.append(only(trials, ~met[first, second]))
-        met[np.ix_(present, present)] = True
-    return Trials.join(groups)
+        groups.append(trials_of(embedding, faces[rows], rng, vectors[rows]))
+    return first_meetings(groups)
 
 
 def _other_trials(
@@ -170,25 +160,35 @@ def _other_trials(
     return trials
 
 
-def _fitter(base: Model, others: dict[str, Trials], seed: int, tilt: bool = True) -> Callable[[Trials], Decision]:
-    counted = base.embedding.similarity.counted
-    return lambda trials: refit(base.decision, trials, counted, list(others.values()), seed=seed, tilt=tilt)
-
-
-def _change(base: Model, faces: FaceSet, comparison: Comparison, kind: str, settings: dict[str, float]) -> Card:
-    """The base's card with this change added to it, if it is worth having."""
+def _best(
+    base: Model,
+    kind: str,
+    candidates: Sequence[_Candidate],
+    before: Trials,
+    sets: Sequence[FaceSet],
+    folds: Sequence[Bools],
+    seed: int,
+    far: float | None,
+    progress: Progress,
+) -> Model:
+    """The model of the faultless candidate whose probabilities are best on the `folds` of the first set."""
+    people, counted = [sets[0].people[held] for held in folds[:_SCORED_FOLDS]], base.embedding.similarity.counted
+    tried = []
+    for done, candidate in enumerate(candidates):
+        progress(_TRYING, done, len(candidates))
+        own, *others = candidate.collections.values()
+        freedom = candidate.settings["freedom"]
+        fit = partial(refit, base.decision, counted=counted, others=others, seed=seed, freedom=freedom)
+        tried.append((compare(base.decision, before, own, fit, people, far), candidate, fit(own)))
+    progress(_TRYING, len(candidates), len(candidates))
+    comparison, best, decision = min(tried, key=lambda each: (bool(each[0].fault), each[0].after["log_loss"]))
     if comparison.fault:
-        error = NoGainError(f"{faces.name}: made no model, because on held-out people {comparison.fault}")
+        error = NoGainError(f"{sets[0].name}: made no model, because on held-out people {comparison.fault}")
         error.before, error.after = comparison.before, comparison.after
         raise error
-    change = {"kind": kind, "from": base.fingerprint, "settings": settings} | asdict(comparison)
-    return base.card | {"changes": [*base.card.get("changes", ()), change]}
-
-
-def _finished(
-    model: Model, decision: Decision, sets: Sequence[FaceSet], collections: dict[str, Trials], far: float | None
-) -> Model:
-    card = with_data(model.card, calibration=[*model.card["data"]["calibration"], *map(describe_data, sets)])
-    card["figures"] = {name: measure(decision, trials, far) for name, trials in collections.items()}
-    seen = np.concatenate([model.seen, *(each.hashes for each in sets)])
-    return replace(model, decision=decision, card=card, seen=seen)
+    change = {"kind": kind, "from": base.fingerprint, "seed": seed, "settings": best.settings} | asdict(comparison)
+    card = with_data(base.card, calibration=[*base.card["data"]["calibration"], *map(describe_data, sets)])
+    card["changes"] = [*card.get("changes", ()), change]
+    card["figures"] = {name: measure(decision, trials, far) for name, trials in best.collections.items()}
+    seen = np.concatenate([base.seen, *(each.hashes for each in sets)])
+    return replace(base, embedding=best.embedding, decision=decision, card=card, seen=seen)

@@ -8,7 +8,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.errors import DataError
 from mien.model.decision import Decision
-from mien.model.figures import Figures, measure, only, supported
+from mien.model.figures import Figures, measure, supported
 from mien.model.trials import Trials
 
 _COUNTS = ("people", "same_pairs", "different_pairs")
@@ -61,7 +61,7 @@ def compare(
 
 def _among(trials: Trials, people: Array) -> Trials:
     chosen = np.isin(trials.people, people)
-    return only(trials, chosen[trials.pairs[:, 0]] & chosen[trials.pairs[:, 1]])
+    return trials.only(chosen[trials.pairs[:, 0]] & chosen[trials.pairs[:, 1]])
 
 
 def _mean(folds: Sequence[Figures]) -> Figures:

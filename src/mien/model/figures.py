@@ -1,6 +1,5 @@
 """The figures on a model card: how a decision does on trials."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,10 +18,6 @@ def equal_error_rate(scores: Array, same: Bools) -> float:
     return float(np.interp(1, false_accepts + true_accepts, false_accepts))
 
 
-def only(trials: Trials, rows: Bools) -> Trials:
-    return replace(trials, similarities=trials.similarities[rows], pairs=trials.pairs[rows])
-
-
 def supported(decision: Decision, far: float | None = None, frr: float | None = None) -> tuple[float, float]:
     """The two rates or their defaults, each raised to the least that the decision supports."""
     return max(far or DEFAULT_FAR, decision.accept.least_rate), max(frr or DEFAULT_FRR, decision.reject.least_rate)
@@ -30,7 +25,7 @@ def supported(decision: Decision, far: float | None = None, frr: float | None = 
 
 def measure(decision: Decision, trials: Trials, far: float | None = None, frr: float | None = None) -> Figures:
     """Rates on pairs of single photos. `far` and `frr` are the targets at which the verdicts were given."""
-    trials = only(trials, ~trials.pooled)
+    trials = trials.only(~trials.pooled)
     judged, same = judge_trials(decision.inputs, decision.posterior, trials), trials.same
     counts = {"people": len(set(trials.people)), "same_pairs": int(same.sum()), "different_pairs": int((~same).sum())}
     if same.all() or not same.any():

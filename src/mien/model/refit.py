@@ -20,15 +20,17 @@ from mien.model.trials import Trials
 
 _PAIRS = 6000  # of each class
 _PAIRS_PER_PERSON = 20  # what one person's pairs count as, however many there are
-# The prior's deviations: of a, of w for a similarity and for a trait, and of c.
-_SCALE, _SIMILARITY, _TRAIT, _SHIFT = 0.5, 1.0, 0.3, 10.0
-_RIGID = 1e-4
+# The prior's deviations: of a, of w for a trait at most, and of c.
+_SCALE, _TRAIT, _SHIFT = 0.5, 0.3, 10.0
 
 
 def refit(
-    base: Decision, trials: Trials, counted: Bools, others: Sequence[Trials] = (), *, seed: int = 0, tilt: bool = True
+    base: Decision, trials: Trials, counted: Bools, others: Sequence[Trials] = (), *, seed: int = 0, freedom: float
 ) -> Decision:
-    """Probabilities from `trials`, and thresholds that also hold on the `others`. Without `tilt`, w stays zero."""
+    """Probabilities from `trials`, and thresholds that also hold on the `others`.
+
+    `freedom` is the prior's deviation of w for a similarity. At 0, w is 0, and pairs keep their order.
+    """
     X, same, weights = sample_pairs(trials, base.inputs, _PAIRS, counted, np.random.default_rng(seed))
     if same.all() or not same.any():
         raise DataError("calibration needs pairs of one person from different sittings, and pairs of two people")
@@ -36,8 +38,8 @@ def refit(
     weights = weights * _PAIRS_PER_PERSON * people / np.where(same, weights[same].sum(), weights[~same].sum())
     old = base.posterior
     features = np.column_stack([old.mean(X), (X - old.centre) / old.spread, np.ones(len(X))])
-    freedom = np.where(np.arange(X.shape[1]) < len(counted), _SIMILARITY, _TRAIT) * (1 if tilt else _RIGID)
-    prior = np.r_[1.0, np.zeros(X.shape[1] + 1)], np.r_[_SCALE, freedom, _SHIFT]
+    tilts = np.where(np.arange(X.shape[1]) < len(counted), freedom, min(freedom, _TRAIT))
+    prior = np.r_[1.0, np.zeros(X.shape[1] + 1)], np.r_[_SCALE, tilts, _SHIFT]
     return with_thresholds(base.inputs, moved(old, *regress(features, same, weights, *prior)), [trials, *others])
 
 
