@@ -1,7 +1,7 @@
 """Train a whole model from labelled faces."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -94,6 +94,7 @@ def cross_fit(
         seed,
         progress,
     )
+    embedding = _no_louder(embedding, twins)
     groups: dict[tuple[str, str], list[Trials]] = {}
 
     def add(kind: str, scorer: Embedding, chosen: FaceSet) -> None:
@@ -118,6 +119,15 @@ def cross_fit(
             add("other", embedding, choose_faces(other, MOST_FACES, rng))
     progress("scoring held-out people", len(folds), len(folds))
     return Trained(embedding, {name: (first_meetings(group), _WEIGHTS[kind]) for (kind, name), group in groups.items()})
+
+
+def _no_louder(embedding: Embedding, twins: Sequence[Embedding]) -> Embedding:
+    """Whitening a few photos leaves all their pairs one score, and so a weight that no twin's threshold fits."""
+    usual = np.median([[channel.weight for channel in twin.channels] for twin in twins], axis=0).tolist()
+    capped = (
+        replace(each, weight=min(each.weight, most)) for each, most in zip(embedding.channels, usual, strict=True)
+    )
+    return Embedding(tuple(capped))
 
 
 def hold_out(people: Array, rng: np.random.Generator) -> list[Bools]:
