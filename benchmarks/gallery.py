@@ -10,6 +10,7 @@ import statistics
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.connection import wait
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +21,12 @@ import mien
 from mien.bulk.workers import embed_each
 from mien.datasets.lfw import read_lfw
 from mien.gallery.entries import Entry
+from mien.gallery.identification import SEARCH_FAR
 from mien.model.faceset import ranks_within
 from mien.parallel import batches
 
 QUERIES = 1000
+SETTINGS = [(size, each, far) for each, far in ((1, None), (1, 0.02), (3, None)) for size in (100, 1000)]
 PROBES_EACH = 3  # so that the few people with hundreds of photos don't decide the figures
 
 
@@ -36,27 +39,32 @@ def embed_test_people(root, model):
 
 
 def open_set(folder, model, people, templates, draws):
-    """One photo enrolled for each member. A member's photo with no face found counts as a miss."""
-    print("members  strangers named  members named rightly  wrongly  rank 1  (searches: strangers, members)")
-    found = np.array([each is not None for each in templates])
-    for size in (100, 1000):
+    """Members enrol up to `each` photos, and search with later ones. A photo with no face found is a miss."""
+    print("members  photos each    far  strangers named  members named rightly  wrongly  rank 1  (searches)")
+    found = np.array([template is not None for template in templates])
+    for size, each, far in SETTINGS:
         named, right, wrong, first = [], [], [], []
         for draw in range(draws):
             rng = np.random.default_rng(draw)
             ranks = ranks_within(people, rng)
-            enrolled = rng.choice(np.flatnonzero((ranks == 0) & found), size, replace=False)
+            # People with a photo to spare come first, so that there are enough searches by members.
+            able = rng.permutation(np.flatnonzero((ranks == 0) & found))
+            enrolled = able[np.argsort(~np.isin(people[able], people[ranks == each]), kind="stable")[:size]]
             member = np.isin(people, people[enrolled])
             strangers = rng.permutation(np.flatnonzero(~member & found & (ranks < PROBES_EACH)))[:QUERIES]
-            with mien.Gallery(folder / f"{size}-{draw}.db", model) as gallery:
-                gallery.add(Entry(str(people[row]), templates[row]) for row in enrolled)
-                named += [bool(gallery.identify(templates[row])) for row in strangers]
-                for row in np.flatnonzero(member & (ranks > 0) & (ranks <= PROBES_EACH)):
-                    answer = gallery.identify(templates[row]) if found[row] else None
+            with mien.Gallery(folder / "open-set.db", model) as gallery:
+                gallery.add(
+                    Entry(str(people[row]), templates[row]) for row in np.flatnonzero(member & found & (ranks < each))
+                )
+                named += [bool(gallery.identify(templates[row], far)) for row in strangers]
+                for row in np.flatnonzero(member & (ranks >= each) & (ranks < each + PROBES_EACH)):
+                    answer = gallery.identify(templates[row], far) if found[row] else None
                     right.append(bool(answer) and answer.name == people[row])
                     wrong.append(bool(answer) and answer.name != people[row])
                     first.append(answer is not None and answer.candidates[0].name == people[row])
+            gallery.path.unlink()
         shares = "{:15.2%}  {:21.1%}  {:7.2%}  {:6.1%}".format(*map(np.mean, (named, right, wrong, first)))
-        print(f"{size:7,}  {shares}  ({len(named):,}, {len(right):,})")
+        print(f"{size:7,}  {each:11}  {far or SEARCH_FAR:5}  {shares}  ({len(named):,}, {len(right):,})")
 
 
 def drawn(model, count, seed):
@@ -153,9 +161,9 @@ def kills(folder, model, templates, count):
         ]
         for writer in writers:
             writer.start()
-        multiprocessing.connection.wait([receiver for receiver, _ in pipes], 60)
+        wait([receiver for receiver, _ in pipes], 60)
         for writer, (receiver, _) in zip(writers, pipes, strict=True):
-            time.sleep(rng.uniform(0, 0.1))
+            time.sleep(rng.uniform(0, 0.2))
             writer.kill()
             writer.join()
             journals += Path(f"{path}-journal").exists()
@@ -177,8 +185,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lfw")
     parser.add_argument("model")
-    parser.add_argument("--draws", type=int, default=5, help="random choices of members; 0 skips the open-set figures")
-    parser.add_argument("--size", type=int, default=100_000, help="members of the large gallery; 0 skips it")
+    parser.add_argument("--draws", type=int, default=3, help="random choices of members; 0 skips the open-set figures")
+    parser.add_argument("--size", type=int, default=50_000, help="members of the large gallery; 0 skips it")
     parser.add_argument("--kills", type=int, default=10, help="an even number; 0 skips them")
     arguments = parser.parse_args()
     model = mien.load(arguments.model)

@@ -70,7 +70,7 @@ def identify(
     file: File,
     images: Images,
     far: Annotated[
-        float | None, typer.Option(metavar="RATE", help="The share of strangers who may get a name. [default: 0.005]")
+        float | None, typer.Option(metavar="RATE", help="The share of strangers who may get a name. [default: 0.01]")
     ] = None,
     top: Annotated[int, typer.Option(metavar="N", help="How many candidates to list.")] = 5,
     model: Model = None,

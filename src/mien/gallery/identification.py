@@ -13,8 +13,8 @@ from mien.model.model import Model
 from mien.model.result import Side
 from mien.model.template import Template, Templates
 
-SEARCH_FAR = 0.005
-"""The default share of strangers who get a name: half of 1%, as thresholds move with the population."""
+SEARCH_FAR = 0.01
+"""The default share of strangers who may get a name."""
 
 MAX_TOP = 100
 MARGIN = math.log(20)  # where two members pass, the first must be 20 times as likely as the second

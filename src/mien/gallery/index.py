@@ -10,7 +10,7 @@ from mien.gallery.codes import BLOCK, EMPTY, SLOTS, Coder, empty_blocks
 from mien.gallery.database import seal, unseal
 from mien.model.template import Vectors
 
-_LEAST_SHORTLIST = 200
+_LEAST_SHORTLIST = 500
 _SHORTLIST_SHARE = 1000  # one member in this many
 
 

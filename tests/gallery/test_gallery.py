@@ -1,0 +1,143 @@
+import csv
+import dataclasses
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+from members import again, numbered, real, strangers
+from portraits import COLLINS, FACELESS, HOPPER, filmed, head, retaken, scene
+
+import mien
+from mien.gallery.codes import BLOCK, EMPTY
+from mien.gallery.entries import UnknownPersonError
+
+NAMES = ["<b>x</b>", "=1+1", "O'Neil", "李雷", 'a,"b"); DROP TABLE people', "007"]
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    with mien.Gallery(tmp_path / "club ?#%.db") as opened:
+        yield opened
+
+
+def contents(gallery):
+    return [(name, template.to_bytes(), source) for name, template, source in gallery.entries()]
+
+
+def test_photos_and_clips(gallery):
+    assert gallery.identify(HOPPER).reason == "the gallery is empty"
+    gallery.enroll("Grace", [head(HOPPER), retaken(HOPPER, 1)])
+    assert gallery.identify(filmed([retaken(HOPPER, 0)] * 3)).name == "Grace"
+    assert json.loads(json.dumps(gallery.identify(COLLINS).to_dict()))["name"] is None
+    assert (bool(gallery.verify("Grace", HOPPER)), bool(gallery.verify("Grace", COLLINS))) == (True, False)
+    with pytest.raises(UnknownPersonError, match="Eileen"):
+        gallery.verify("Eileen", COLLINS)
+
+
+def test_a_repeat_or_a_refusal_changes_no_byte(gallery):
+    assert gallery.enroll("Zoe\u0308", HOPPER).added == 1
+    before = gallery.path.read_bytes()
+    assert gallery.enroll(" Zo\u00eb", [HOPPER.read_bytes(), gallery.model.embed(HOPPER)]).added == 0
+    two = scene((HOPPER, 300, 0, 0), (COLLINS, 260, 360, 30))
+    foreign = dataclasses.replace(real(), embedding="0" * 16)
+    for name, photos, error in [
+        ("Eileen", two, mien.SeveralFacesError),
+        ("Eileen", [COLLINS, FACELESS[0]], mien.NoFaceError),
+        ("Eileen", foreign, mien.ModelError),
+        ("Eileen", [], mien.MienError),
+        *((name, real(), mien.MienError) for name in (" ", "x" * 201, "a\0b", "\udc80", None)),
+    ]:
+        with pytest.raises(error):
+            gallery.enroll(name, photos)
+    assert gallery.path.read_bytes() == before
+
+
+def test_a_face_too_poor_to_match_is_flagged(gallery):
+    assert "too small" in gallery.enroll("Grace", head(HOPPER, 60)).warning
+    assert gallery.enroll("Grace", head(HOPPER)).warning is None
+
+
+def test_names_stay_text(gallery, tmp_path):
+    gallery.add(zip(NAMES, strangers(6), strict=True))
+    assert gallery.people() == [(name, 1) for name in sorted(NAMES)]
+    gallery.export(tmp_path / "list.csv")
+    with (tmp_path / "list.csv").open(encoding="utf-8-sig", newline="") as stream:
+        assert {row["name"] for row in csv.DictReader(stream)} == {*NAMES, "'=1+1"} - {"=1+1"}
+
+
+def test_export_and_import_lose_nothing(gallery, tmp_path):
+    gallery.add(zip(NAMES * 2, strangers(12), strict=True))
+    gallery.enroll("Grace", HOPPER)
+    gallery.export(tmp_path / "copy.db")
+    with mien.Gallery(tmp_path / "new.db") as new:
+        assert [sum(each.added for each in new.merge(tmp_path / "copy.db")) for _ in range(2)] == [13, 0]
+        assert contents(new) == contents(gallery)
+        assert new.identify(real()) == gallery.identify(real())
+    for target, overwrite in ((gallery.path, True), (tmp_path / "new.db", False)):
+        with pytest.raises(mien.GalleryError, match=r"itself|exists"):
+            gallery.export(target, overwrite=overwrite)
+
+
+def test_removal_leaves_no_trace(gallery, tmp_path):
+    entries = numbered(strangers(600))
+    for start in range(7):
+        gallery.add(entries[start::7])
+    leaving = entries[::9]
+    gallery.add((name, again(template)) for name, template in leaving[:5])
+    gallery.enroll(leaving[0][0], HOPPER)
+    traces = [trace for entry in gallery.entries() if entry.name in dict(leaving) for trace in _traces(entry)]
+    assert all(trace in gallery.path.read_bytes() for trace in traces[:9])
+    with pytest.raises(UnknownPersonError):
+        gallery.remove(leaving[0][0], "nobody")
+    gallery.remove(*dict(leaving))
+    assert list(tmp_path.iterdir()) == [gallery.path]
+    content = gallery.path.read_bytes()
+    assert not [trace for trace in traces if trace in content]
+    assert gallery.identify(leaving[9][1]).members == len(entries) - len(leaving)
+    with closing(sqlite3.connect(gallery.path)) as sql:
+        blocks = np.frombuffer(b"".join(row[0][:-4] for row in sql.execute("SELECT codes FROM blocks")), BLOCK)
+    assert not (blocks["signs"].any(axis=1) | blocks["scales"].any(axis=1))[blocks["own"] == EMPTY].any()
+
+
+def _traces(entry):
+    return filter(None, (entry.name.encode(), entry.template.vector[:32].tobytes(), entry.source))
+
+
+def test_another_connection_sees_every_change(gallery):
+    with mien.Gallery(gallery.path) as other:
+        assert not other.identify(real())
+        gallery.enroll("Grace", real())
+        assert other.identify(real()).name == "Grace"
+        gallery.remove("Grace")
+        gallery.enroll("Eileen", COLLINS)
+        assert [each.name for each in other.identify(real()).candidates] == ["Eileen"]
+        decision = gallery.model.decision
+        strict = dataclasses.replace(decision.accept, levels=decision.accept.levels + 100)
+        assert other.identify(head(COLLINS))
+        gallery.recalibrate(dataclasses.replace(gallery.model, decision=dataclasses.replace(decision, accept=strict)))
+        assert not other.identify(head(COLLINS))
+
+
+def test_a_gallery_keeps_its_own_embedding(tmp_path):
+    model = mien.load()
+    channels = [dataclasses.replace(channel, step=2 * channel.step) for channel in model.embedding.channels]
+    other = dataclasses.replace(model, embedding=dataclasses.replace(model.embedding, channels=tuple(channels)))
+    mien.Gallery(tmp_path / "g.db", other).close()
+    with mien.Gallery(tmp_path / "g.db") as gallery:
+        assert gallery.model.fingerprint == other.fingerprint != model.fingerprint
+        for action in (gallery.recalibrate, lambda model: mien.Gallery(gallery.path, model)):
+            with pytest.raises(mien.GalleryError, match="embedding"):
+                action(model)
+
+
+def test_threads_share_a_gallery(gallery):
+    def visit(entry):
+        gallery.enroll(*entry)
+        return gallery.identify(entry[1]).name
+
+    entries = numbered(strangers(24))
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(visit, entries)) == list(dict(entries))

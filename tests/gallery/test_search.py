@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from members import again, numbered, real, strangers
+
+import mien
+from mien.gallery import identification
+from mien.gallery.codes import Coder, empty_blocks
+from mien.model.decision import Thresholds
+
+
+@pytest.fixture(scope="module")
+def crowd(tmp_path_factory):
+    templates = strangers(3000)
+    with mien.Gallery(tmp_path_factory.mktemp("crowd") / "crowd.db") as gallery:
+        gallery.add(numbered(templates))
+        yield gallery, templates
+
+
+def test_the_scan_equals_the_product_with_the_decoded_vectors():
+    coder, query = Coder.of(mien.load().embedding), real().vector
+    signs, scales, own = coder.encode(mien.Templates.of(strangers(256)).vectors)
+    blocks = empty_blocks(1)
+    blocks["signs"], blocks["scales"], blocks["own"] = signs.T, scales.T, own
+    decoded = (2.0 * np.unpackbits(signs[..., None].view(np.uint8), axis=-1) - 1) * scales[..., None] / 4
+    weights = ((query * coder.similarity.cross / coder.steps)[coder.dimensions] * coder.real)[list(coder.groups)]
+    levels = np.linspace(-1, 1, 16) * np.abs(weights).max(axis=1)[:, None, None]
+    rounded = np.take_along_axis(levels[:, 0], np.abs(levels - weights[..., None]).argmin(axis=-1), axis=1)
+    expected = (decoded * rounded).sum(axis=(1, 2)) + own
+    # A weight halfway between two levels may go either way.
+    assert np.abs(coder.estimate(query, blocks) - expected).mean() < 0.05 * expected.std()
+
+
+def test_search_keeps_the_top_hit_of_exact_search(crowd):
+    gallery, templates = crowd
+    members, queries = mien.Templates.of(templates), mien.Templates.of([real(), *strangers(60, 1)])
+    exact = gallery.model.embedding.similarity.fused.matrix(queries.vectors * np.float32(1), members.vectors * 1.0)
+    for query, hit in zip(queries, exact[..., 0].argmax(axis=1), strict=True):
+        assert f"member {hit:05}" in [each.name for each in gallery.identify(query, top=20).candidates]
+
+
+def test_members_get_their_name_and_strangers_none(crowd):
+    gallery, templates = crowd
+    assert [gallery.identify(again(templates[row]), 0.5).name for row in (0, 2999)] == ["member 00000", "member 02999"]
+    answers = [gallery.identify(each) for each in strangers(50, 2)]
+    assert not any(answers)
+    assert {(each.members, len(each.candidates), bool(each.reason)) for each in answers} == {(3000, 5, True)}
+
+
+def test_order_of_enrolment_changes_nothing(tmp_path):
+    entries = numbered(strangers(700))
+    entries += [(name, again(template, seed)) for name, template in entries[:20] for seed in range(3)]
+    with mien.Gallery(tmp_path / "a.db") as a, mien.Gallery(tmp_path / "b.db") as b:
+        a.add(entries)
+        b.enroll("passing through", real())
+        for part in np.array_split(np.random.default_rng(0).permutation(len(entries)), 5):
+            b.add(entries[row] for row in part)
+        b.remove("passing through")
+        for query in [again(entries[3][1], 9), *strangers(10, 3)]:
+            assert a.identify(query) == b.identify(query)
+
+
+def test_two_close_members_give_no_name(tmp_path):
+    with mien.Gallery(tmp_path / "g.db") as gallery:
+        gallery.enroll("Ann", again(real(), 1))
+        assert gallery.identify(real()).name == "Ann"
+        gallery.enroll("Bea", again(real(), 2))
+        answer = gallery.identify(real(), top=1)
+    assert (answer.name, "Ann" in answer.reason, "Bea" in answer.reason) == (None, True, True)
+
+
+def test_the_threshold_rises_with_the_size():
+    model, template = mien.load(), strangers(1)[0]
+    shortlist = mien.Templates.of([again(template)])
+    named = [bool(identification.decide(model, template, ["Ann"], shortlist, size, None, 5)) for size in (1, 10**40)]
+    assert named == [True, False]
+
+
+def test_extrapolation_is_continuous_and_never_slower_than_a_likelihood_ratio():
+    rates = np.array([1e-4, 1e-3, 1e-2, 1e-1])
+    table = Thresholds(rates, np.array([[np.nan, 3, 2, 1], [np.nan, 12, 7, 2]]))
+    assert identification.levels(table, 1e-2) == pytest.approx([2, 7])
+    assert identification.levels(table, 0.99999e-3) == pytest.approx([3, 12], abs=1e-3)
+    assert identification.levels(table, 1e-4) == pytest.approx([3 + np.log(10), 17])
+
+
+def test_real_members_and_strangers(data, tmp_path):
+    people = [sorted(folder.iterdir()) for folder in sorted(data("orl").glob("s*"))[:20]]
+    with mien.Gallery(tmp_path / "g.db") as gallery:
+        for number, photos in enumerate(people[:10]):
+            gallery.enroll(str(number), photos[:3])
+        names = [gallery.identify(photos[5]).name for photos in people]
+    assert sum(name == str(number) for number, name in enumerate(names[:10])) >= 7
+    assert sum(name is not None for name in names[10:]) <= 1
