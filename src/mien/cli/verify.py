@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,12 +63,12 @@ def verify(
     raise typer.Exit(STATUS[result.verdict])
 
 
-def photos_in(paths: list[str]) -> list[Path]:
+def photos_in(paths: Iterable[str | Path]) -> list[Path]:
     from mien.datasets.folder import find_photos
 
     photos: list[Path] = []
     for path in paths:
-        if not path:  # as a Path it would be the current folder
+        if path == "":  # as a Path it would be the current folder
             raise DataError("a photo's file name is empty")
         if not (found := list(find_photos(path))):
             raise DataError(f"{path}: holds no photos")
