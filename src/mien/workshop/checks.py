@@ -12,7 +12,7 @@ from mien.workshop.sources import Notify
 
 Terms = str | Sequence[str]
 
-_LEAST_ERRORS = 3  # a rate shows only in so many pairs that this many errors are expected
+_LEAST_ERRORS = 1.6  # expected among the pairs; with fewer, seeing none bounds the rate with under 80% confidence
 
 
 def listed(terms: Terms) -> list[str]:
