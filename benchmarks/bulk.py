@@ -59,9 +59,9 @@ def peak_memory(folder, photos, count, empty):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos")
-    parser.add_argument("--timed", type=int, default=1500, help="photos to time")
-    parser.add_argument("--repeats", type=int, default=3, help="0 skips the timing")
-    parser.add_argument("--files", type=int, default=5000, help="files in the larger memory run; 0 skips both")
+    parser.add_argument("--timed", type=int, default=2500, help="photos to time")
+    parser.add_argument("--repeats", type=int, default=1, help="0 skips the timing")
+    parser.add_argument("--files", type=int, default=4000, help="files in the larger memory run; 0 skips both")
     parser.add_argument("--empty", type=float, default=0)
     arguments = parser.parse_args()
     photos = list(islice(find_photos(arguments.photos), arguments.timed))

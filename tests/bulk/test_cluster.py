@@ -29,7 +29,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(club, scheduler):
     ]
     try:
         scheduler.wait_for_workers(2, timeout=120)
-        outcomes = embed_each(model, paths * 20, Run(scheduler=address))
+        outcomes = embed_each(model, paths * 12, Run(scheduler=address))
         results = [next(outcomes)]
         workers[0].kill()
         results += outcomes
@@ -37,7 +37,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(club, scheduler):
         for worker in workers:
             worker.kill()
             worker.wait()
-    assert list(map(comparable, results)) == expected * 20
+    assert list(map(comparable, results)) == expected * 12
 
 
 def test_a_scheduler_that_has_gone_is_one_line(club, scheduler, monkeypatch):

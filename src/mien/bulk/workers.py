@@ -7,14 +7,17 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from mien.bulk.cluster import distributed_map
+from mien.bulk.processes import local_map
 from mien.errors import MienError, ModelError
 from mien.faces.finder import check_choice
 from mien.files import PathLike
 from mien.model.model import Model
 from mien.model.template import Template
-from mien.parallel import Progress, cores, silent, single_threaded, threaded
+from mien.parallel import Progress, cores, silent, single_threaded
 
 Item = TypeVar("Item")
+Task = tuple[Path, str, str]  # the caller's working folder, a file's path as given, and the choice of face
 Outcome = Template | str
 """A file's template, or the one line that says why it has none."""
 
@@ -56,16 +59,13 @@ LOCAL = Run()
 def embed_each(model: Model, paths: Iterable[PathLike], run: Run = LOCAL, face: str | None = None) -> Iterator[Outcome]:
     """One outcome for each path. It reads only a little way ahead in `paths`."""
     check_choice(face := face or model.face)
-    names = (os.fspath(path) for path in paths)
-    if run.scheduler is None:
-        yield from threaded(lambda name: _embed(model, name, name, face), names, run.jobs)
-        return
-
-    from mien.bulk.cluster import distributed_map
-
-    tasks = ((Path.cwd(), chunk, face) for chunk in chunks(names, _FILES_PER_TASK))
-    for outcomes in distributed_map(run.scheduler, _embed_task, model, tasks):
-        yield from outcomes
+    folder = Path.cwd()
+    tasks = ((folder, os.fspath(path), face) for path in paths)
+    if not run.scheduler:
+        yield from local_map(run.jobs, _embed, model, tasks)
+    else:
+        for outcomes in distributed_map(run.scheduler, _embed_several, model, chunks(tasks, _FILES_PER_TASK)):
+            yield from outcomes
 
 
 def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -74,15 +74,15 @@ def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield chunk
 
 
-def _embed_task(model: Model, task: tuple[Path, list[str], str]) -> list[Outcome]:
-    folder, names, face = task
+def _embed_several(model: Model, tasks: list[Task]) -> list[Outcome]:
     with single_threaded():
-        return [_embed(model, folder / name, name, face) for name in names]
+        return [_embed(model, task) for task in tasks]
 
 
-def _embed(model: Model, path: PathLike, name: str, face: str) -> Outcome:
+def _embed(model: Model, task: Task) -> Outcome:
+    folder, name, face = task
     try:
-        return model.embed(path, face=face, name=name)
+        return model.embed(folder / name, face=face, name=name)
     except ModelError:  # no fault of this file's, so the rest would fail too
         raise
     except MienError as error:

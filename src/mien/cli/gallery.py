@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mien.gallery.gallery import Gallery
 
 File = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.")]
-Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, clips, or folders of them.")]
+Images = Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Photos, clips, or folders of them.")]
 Model = Annotated[
     str | None,
     typer.Option(
@@ -32,7 +32,7 @@ gallery = typer.Typer(help="List, check, remove, export and import a gallery's p
 def enroll(
     file: File,
     paths: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(metavar="FOLDER|IMAGE...", help="FOLDER/person/photo; with --name, that person's photos."),
     ],
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Whose photos these are.")] = None,
@@ -57,7 +57,7 @@ def enroll(
     if name is not None:
         found = tuple(photos_in(paths))
         photos = Collection(found, (checked_name(name),) * len(found))
-    elif len(paths) > 1 or paths[0].is_file():
+    elif len(paths) > 1 or not paths[0] or Path(paths[0]).is_file():
         raise DataError(f"{paths[-1]}: say whose photos these are with --name, or give one folder of people's folders")
     else:
         photos = read_people(paths[0])
