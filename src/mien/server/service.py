@@ -10,7 +10,7 @@ from mien.gallery.entries import Enrolment, Entry, checked_name, digest
 from mien.gallery.gallery import Gallery
 from mien.gallery.identification import Identification
 from mien.model.explanation import explain
-from mien.model.model import Model
+from mien.model.model import Model, Photos
 from mien.model.template import Template
 from mien.server import schemas
 from mien.server.problems import NoGalleryError
@@ -86,12 +86,17 @@ class Service:
         return [model.embed(photo, face=self._face, name=label) for label, photo in contents(field, files)]
 
     def _explained(self, model: Model, form: schemas.VerifyForm) -> schemas.Verification:
-        (a_labels, a), (b_labels, b) = (zip(*contents(*side), strict=True) for side in (("a", form.a), ("b", form.b)))
-        names = " or ".join(a_labels), " or ".join(b_labels)
-        explanation = explain(model, a, b, far=form.far, frr=form.frr, face=self._face, names=names)
+        (first, a), (second, b) = _side("a", form.a), _side("b", form.b)
+        explanation = explain(model, a, b, far=form.far, frr=form.frr, face=self._face, names=(first, second))
         png = io.BytesIO()
         explanation.picture().save(png, "PNG", compress_level=1)
         picture = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
         return schemas.Verification(
             **vars(explanation.result), explanation=schemas.Evidence(explanation.regions, picture)
         )
+
+
+def _side(field: str, files: list[UploadFile]) -> tuple[str, Photos]:
+    """What errors call one side, and its photos. The model numbers the photos of a list."""
+    named = contents(field, files)
+    return named[0] if len(named) == 1 else (field, [photo for _, photo in named])
