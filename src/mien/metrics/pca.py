@@ -55,7 +55,7 @@ def _centred(X: Floats, mean: Floats) -> Iterator[tuple[slice, Floats]]:
 def _leading(lower: Floats, k: int, seed: int) -> tuple[Floats, Floats]:
     """The `k` largest eigenpairs, largest first, of a symmetric matrix given by its lower triangle."""
     width = k + max(k // 2, 32)
-    if len(lower) <= max(1000, 4 * width):
+    if len(lower) <= max(1000, 2 * width):
         values, vectors = linalg.eigh(lower, driver="evd", overwrite_a=True, check_finite=False)
         return values[::-1][:k], vectors[:, ::-1][:, :k]
     basis = np.random.default_rng(seed).standard_normal((width, len(lower)), np.float32).T

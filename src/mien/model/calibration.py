@@ -20,14 +20,26 @@ _WITH_QUALITY = Inputs((SHARPNESS, FIT, SINGLENESS), (SHARPNESS, TURN, SINGLENES
 _PAIRS = 12_000  # of each class, over all collections, that the Gaussian process is fitted to
 _POOLED_SHARE = 0.2
 _HARD_SHARE = 0.03  # half of the strangers are drawn from this share that looks most alike, and weigh less
+# Odds of 1 / rate would bound false accepts if the probabilities were exact. Collections that calibration has not
+# seen need a margin, so however clean the seen ones are, `same` needs this share of those odds.
+_LEAST_MARGIN = 0.07
 _PHOTOS_PER_MEETING = 20  # more photo pairs of the same two people add no certainty
 
 
-def calibrate(recipe: Recipe, collections: Sequence[tuple[Trials, float]], counted: Bools, seed: int = 0) -> Decision:
-    """Each collection comes with its weight in the probabilities. `counted` marks the parts that tell identity."""
+def calibrate(
+    recipe: Recipe,
+    collections: Sequence[tuple[Trials, float]],
+    counted: Bools,
+    seed: int = 0,
+    lessons: Sequence[tuple[Trials, float]] = (),
+) -> Decision:
+    """Each collection comes with its weight in the probabilities. `counted` marks the parts that tell identity.
+
+    `lessons` shape the probabilities like `collections`, but no error rate is promised on them.
+    """
     inputs = _WITH_QUALITY if recipe.robust else _PLAIN
-    posterior = fit_posterior(recipe, inputs, collections, counted, seed)
-    return with_thresholds(inputs, posterior, [trials for trials, _ in collections])
+    posterior = fit_posterior(recipe, inputs, [*collections, *lessons], counted, seed)
+    return with_thresholds(inputs, posterior, *zip(*collections, strict=True))
 
 
 def fit_posterior(
@@ -45,7 +57,10 @@ def fit_posterior(
     return posterior
 
 
-def with_thresholds(inputs: Inputs, posterior: Posterior, collections: Sequence[Trials]) -> Decision:
+def with_thresholds(
+    inputs: Inputs, posterior: Posterior, collections: Sequence[Trials], weights: Sequence[float] | None = None
+) -> Decision:
+    """False accepts are held on the worst collection, and false rejects on their weighted mean."""
     accept: dict[bool, list[Doubles]] = {False: [], True: []}
     reject: dict[bool, list[Doubles]] = {False: [], True: []}
     deviations = []
@@ -58,7 +73,10 @@ def with_thresholds(inputs: Inputs, posterior: Posterior, collections: Sequence[
             accept[pooled].append(_levels(judged.for_same[rows & ~same], meetings[rows & ~same]))
             reject[pooled].append(_levels(judged.for_different[rows & same], meetings[rows & same]))
         deviations.append(np.quantile(judged.deviation, 0.99))
-    return Decision(inputs, posterior, _worst(accept), _worst(reject), float(max(deviations)))
+    worst = np.maximum(np.fmax.reduce(_extended(accept), axis=1), np.log(_LEAST_MARGIN / RATES))
+    tables = np.ma.masked_invalid(_extended(reject))
+    usual = np.ma.average(tables, axis=1, weights=weights).filled(np.nan)
+    return Decision(inputs, posterior, _thresholds(worst), _thresholds(usual), float(max(deviations)))
 
 
 def judge_trials(inputs: Inputs, posterior: Posterior, trials: Trials) -> Judgements:
@@ -107,13 +125,17 @@ def _levels(evidence: Doubles, meetings: Indices) -> Doubles:
     return levels
 
 
-def _worst(levels: Mapping[bool, Sequence[Doubles]]) -> Thresholds:
-    """Past the end of its data, a table keeps its lead over the table that reaches furthest."""
+def _extended(levels: Mapping[bool, Sequence[Doubles]]) -> Doubles:
+    """`(single or pooled, collection, rate)`. Past its data, a table keeps its lead over the one that goes furthest."""
     longest = min([*levels[False], *levels[True]], key=lambda table: np.isnan(table).sum())
 
     def extended(table: Doubles) -> Doubles:
         last = np.isfinite(table).argmax()
         return np.where(np.isnan(table), longest + table[last] - longest[last], table)
 
-    single, pooled = (np.fmax.reduce([extended(table) for table in levels[kind]]) for kind in (False, True))
-    return Thresholds(RATES, np.array([single, np.where(np.isnan(pooled), single, pooled)]))
+    return np.array([[extended(table) for table in levels[pooled]] for pooled in (False, True)])
+
+
+def _thresholds(levels: Doubles) -> Thresholds:
+    """Without pooled pairs to learn from, they get the levels of single photos."""
+    return Thresholds(RATES, np.where(np.isnan(levels), levels[0], levels))

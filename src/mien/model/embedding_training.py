@@ -16,8 +16,8 @@ from mien.model.recipes import WHITENED, ChannelRecipe, Recipe
 from mien.model.simulation import degraded
 from mien.parallel import Progress, batches, silent, threaded
 
-_DRIFT_STYLES = ("blurred", "blurred", "blurred", "cropped", "cropped", "side-lit")
-_DRIFT_FACES = 400  # of each style
+_DRIFT_STYLES = ("blurred", "blurred", "blurred", "cropped", "cropped", "shadowed", "covered")
+_DRIFT_FACES = 300  # of each style
 _UNLABELLED_FACES = 4000
 
 
@@ -32,7 +32,7 @@ def train_embeddings(
     """One embedding for each subset of the faces. They share their descriptors, and differ in their metrics."""
     rng = np.random.default_rng(seed)
     origins = [rng.permutation(len(chips))[:_DRIFT_FACES] for _ in _DRIFT_STYLES] if recipe.robust else []
-    copies = [degraded(chips[rows], style, rng) for rows, style in zip(origins, _DRIFT_STYLES, strict=False)]
+    copies = [degraded(chips[rows], style, rng, 30) for rows, style in zip(origins, _DRIFT_STYLES, strict=False)]
     steps = len(recipe.channels) * (1 + len(subsets))
     learned: list[list[Channel]] = []
     for spec in recipe.channels:

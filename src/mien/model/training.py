@@ -17,14 +17,21 @@ from mien.model.figures import measure
 from mien.model.model import Model
 from mien.model.recipes import Recipe
 from mien.model.simulation import STYLES, simulate
-from mien.model.trials import MOST_FACES, Trials, choose_faces, first_meetings, trials_of
+from mien.model.trials import MOST_FACES, Trials, alike_conditions, choose_faces, first_meetings, trials_of
 from mien.parallel import Progress, silent
 
 LEAST_PEOPLE = 4
 _MOST_OF_ONE = 64  # photos of one person
 _FOLDS = 4
 _SIMULATED_FACES = 300  # in each fold and style
-_WEIGHTS = {"own": 6.0, "other": 1.0, "simulated": 0.5}  # of collections, in the probabilities
+_LESSONS = ("shadowed", "covered")  # simulations too crude to set thresholds by
+_WEIGHTS = {
+    "own": 6.0,
+    "alike": 1.5,
+    "other": 1.7,
+    "simulated": 0.5,
+    "lesson": 0.12,
+}  # of collections, in the probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +40,7 @@ class Trained:
 
     embedding: Embedding
     collections: dict[str, tuple[Trials, float]]
+    lessons: dict[str, tuple[Trials, float]]
 
 
 def train(
@@ -49,10 +57,12 @@ def train(
     faces = checked(faces)
     trained = cross_fit(recipe, finder, faces, others, seed=seed, progress=progress)
     progress("calibrating", 0, 1)
-    decision = calibrate(recipe, list(trained.collections.values()), trained.embedding.similarity.counted, seed)
+    collections, lessons = list(trained.collections.values()), list(trained.lessons.values())
+    decision = calibrate(recipe, collections, trained.embedding.similarity.counted, seed, lessons)
     progress("calibrating", 1, 1)
     card = new_card(asdict(recipe), seed, describe_data(faces), [describe_data(each) for each in (faces, *others)])
-    card["figures"] = {name: measure(decision, trials, far) for name, (trials, _) in trained.collections.items()}
+    measured = trained.collections | trained.lessons
+    card["figures"] = {name: measure(decision, trials, far) for name, (trials, _) in measured.items()}
     seen = np.concatenate([each.hashes for each in (faces, *others)])
     return Model(finder, trained.embedding, decision, card, seen)
 
@@ -107,7 +117,7 @@ def cross_fit(
         add("own", twin, chosen)
         for style in STYLES if recipe.robust else ():
             add(
-                "simulated",
+                "lesson" if style in _LESSONS else "simulated",
                 twin,
                 simulate(choose_faces(chosen, _SIMULATED_FACES, rng), style, finder.locator, rng),
             )
@@ -118,7 +128,13 @@ def cross_fit(
         if other not in overlapping:
             add("other", embedding, choose_faces(other, MOST_FACES, rng))
     progress("scoring held-out people", len(folds), len(folds))
-    return Trained(embedding, {name: (first_meetings(group), _WEIGHTS[kind]) for (kind, name), group in groups.items()})
+    trained = Trained(embedding, {}, {})
+    for (kind, name), group in groups.items():
+        (trained.lessons if kind == "lesson" else trained.collections)[name] = first_meetings(group), _WEIGHTS[kind]
+    alike = alike_conditions(trained.collections[faces.name][0], embedding.similarity.counted)
+    if alike is not None:
+        trained.collections[f"{faces.name}, alike conditions"] = alike, _WEIGHTS["alike"]
+    return trained
 
 
 def _no_louder(embedding: Embedding, twins: Sequence[Embedding]) -> Embedding:

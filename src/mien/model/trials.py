@@ -15,6 +15,7 @@ from mien.parallel import batches, threaded
 
 MOST_FACES = 1500
 _MOST_VALUES = 6_000_000  # similarities kept of one group's strangers
+_ALIKE_SHARE, _LEAST_ALIKE = 0.003, 5000  # of the pairs of strangers
 _MOST_POOLED = 8
 
 
@@ -95,6 +96,16 @@ def trials_of(embedding: Embedding, faces: FaceSet, rng: np.random.Generator, ve
     kept[same] = [sittings[a].isdisjoint(sittings[b]) for a, b in pairs[same].tolist()]
     pairs = pairs[kept]
     return Trials(embedding.similarity.matrix(values, values)[pairs[:, 0], pairs[:, 1]], pairs, traits, people)
+
+
+def alike_conditions(trials: Trials, counted: Bools) -> Trials | None:
+    """The pairs most alike in pose, light and camera, as all pairs from one studio or kiosk are. None if too few."""
+    strangers = ~trials.same
+    if counted.all() or _ALIKE_SHARE * strangers.sum() < _LEAST_ALIKE:
+        return None
+    conditions = trials.similarities[:, ~counted].sum(axis=1)
+    kept = conditions > np.quantile(conditions[strangers], 1 - _ALIKE_SHARE)
+    return Trials(trials.similarities[kept], trials.pairs[kept], trials.traits, trials.people)
 
 
 def _pools(faces: FaceSet, rng: np.random.Generator) -> list[Indices]:
