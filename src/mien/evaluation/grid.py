@@ -32,7 +32,7 @@ Scorer = Callable[[Indices, Indices], Doubles | Answers]
 
 _CALIBRATED = "Balanced accuracy is at probability 0.5, and weighs the two kinds of pair alike."
 _UNCALIBRATED = "Balanced accuracy is where the two kinds of error are equal."
-_GROUPS = "For groups, a false reject is any answer but `same` for one person, and a false accept is `same` for two."
+_GROUPS = "For groups, a false reject is one person not called the same. A false accept is two people called so."
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,14 +53,16 @@ class Evaluation:
 
     def summary(self) -> dict[str, str]:
         """The main figures in words."""
-        figures, error = self.figures, self.figures.get("standard_error")
+        figures, error = self.figures, self.figures["standard_error"]
         label = "Balanced accuracy" if figures["balanced"] else "Accuracy"
-        lines = {label: f"{figures['accuracy']:.2%}" + ("" if error is None else f" ± {100 * error:.2f}")}
+        lines = {label: f"{figures['accuracy']:.2%}"}
         lines |= {label: _percent(figures[key]) for key, label in _LABELS.items() if figures.get(key) is not None}
         for probe, rate in figures.get("probes", {}).items():
             lines[f"Rank 1, {probe}"] = _percent(rate)
         for far, rate in figures["true_accepts"].items():
             lines[f"True accepts at {100 * float(far):g}% false accepts"] = _percent(rate)
+        if error is not None:
+            lines["Standard error of the accuracy"] = f"{100 * error:.2f} points"
         return lines | {"Pairs": f"{figures['pairs']:,}", "Photos": f"{figures['photos']:,}"}
 
     def group_lines(self) -> list[str]:
