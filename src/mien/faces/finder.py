@@ -23,12 +23,12 @@ Hint = Mapping[str, ArrayLike]
 CHOICES = ("largest", "centre", "only")
 LEAST_CONFIDENCE = 0.5
 _SURE = 0.98  # below this the landmarks are fitted again, from where they ended
-# Below this confidence a fit is scrutinised, and may have this spread. A box comes with no detector's evidence.
+# Below this confidence a fit is scrutinised, and may have this spread. A box or weak hit has less evidence.
 _DETECTED, _BOXED = (0.99, 0.04), (0.999, 0.03)
 _RIVAL = 0.5  # a face counts as a rival from this share of the chosen one's width
 _MOST_TILT = math.radians(50)
 # Boxes come loose or tight. These starts, as size and drop, span from a whole head to eyes and mouth only.
-_BOX_STARTS = ((0.9, 0.1), (0.75, 0.12), (1.15, 0.12), (0.55, 0.05))
+_BOX_STARTS = ((0.9, 0.1), (0.75, 0.12), (1.15, 0.12), (1.0, 0.0), (0.55, 0.05))
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +162,7 @@ class FaceFinder:
                     new = self._fit(grey, proposal)
                     needed = max(proposal.needs, LEAST_CONFIDENCE)
                     fresh = new.confidence >= needed and not any(fit.covers(new.pose[1]) for fit in fits)
-                    if fresh and self._genuine(grey, new, *_DETECTED):
+                    if fresh and self._genuine(grey, new, *(_BOXED if proposal.needs else _DETECTED)):
                         fits.append(new)
         return sorted(fits, key=lambda fit: -abs(fit.pose[0]))
 
