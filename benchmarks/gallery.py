@@ -175,9 +175,7 @@ def kills(folder, model, templates, count):
         stored = {entry.name: entry.template.to_bytes() for entry in gallery.entries()}
         indexed = gallery.identify(templates[0]).members
     lost = sum(stored.get(name) != content for name, content in acknowledged.items())
-    print(
-        f"\n{count} kills, {journals} with a transaction open: {lost} of {len(acknowledged):,} entries lost;", end=" "
-    )
+    print(f"\n{count} kills, {journals} with a journal present: {lost} of {len(acknowledged):,} entries lost;", end=" ")
     print(f"{len(stored):,} stored, {indexed:,} in the index")
 
 
