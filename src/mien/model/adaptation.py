@@ -28,6 +28,7 @@ FREEDOMS = (0.0, 0.3, 4.0)
 STRENGTHS = ((0.3, Blend(0.5, 0.0)), (0.3, Blend(2.0, 0.0)), (4.0, Blend(3.0, 1.0)))
 _MOST_OF_ONE, _TRIED_OF_ONE = 64, 24  # photos of one person: learned from, and in trials
 _SCORED_FOLDS = 12
+_FEW_ERRORS = 0.1  # below this log loss, a free decision would only fit the odd hard photo
 _TRYING = "trying strengths on held-out people"
 
 Encoded = tuple[Embedding, Vectors]
@@ -178,6 +179,8 @@ def _best(
         progress(_TRYING, done, len(candidates))
         own, *others = candidate.collections.values()
         freedom = candidate.settings["freedom"]
+        if freedom > 1 and any(not mild.fault and mild.after["log_loss"] < _FEW_ERRORS for mild, _, _ in tried):
+            break
         fit = partial(refit, base.decision, counted=counted, others=others, seed=seed, freedom=freedom)
         tried.append((compare(base.decision, before, own, fit, people, far), candidate, fit(own)))
     progress(_TRYING, len(candidates), len(candidates))
