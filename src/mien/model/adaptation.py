@@ -10,7 +10,8 @@ from mien.arrays import Bools, Bytes, Floats
 from mien.errors import DataError, MienError, NoGainError
 from mien.model.blending import Blend, blended, can_blend, folded, projected
 from mien.model.card import describe_data, with_data
-from mien.model.comparison import compare
+from mien.model.comparison import Comparison, compare
+from mien.model.decision import Decision
 from mien.model.embedding import Channel, Embedding
 from mien.model.faceset import FaceSet, sample_rows
 from mien.model.figures import measure
@@ -174,7 +175,7 @@ def _best(
 ) -> Model:
     """The model of the faultless candidate whose probabilities are best on the `folds` of the first set."""
     people, counted = [sets[0].people[held] for held in folds[:_SCORED_FOLDS]], base.embedding.similarity.counted
-    tried = []
+    tried: list[tuple[Comparison, _Candidate, Decision]] = []
     for done, candidate in enumerate(candidates):
         progress(_TRYING, done, len(candidates))
         own, *others = candidate.collections.values()
