@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from mien.arrays import Array, Bytes, Floats
+from mien.jit import kernel
 
 Transform = tuple[complex, complex]
 
@@ -18,10 +19,22 @@ def as_points(shape: Array) -> Floats:
 
 def fit_similarity(source: Array, target: Array) -> Transform:
     """The least-squares transform from one complex shape to another."""
-    source_centre, target_centre = source.sum() / len(source), target.sum() / len(target)
-    centred = source - source_centre
-    a = complex(np.vdot(centred, target) / np.vdot(centred, centred))
-    return a, complex(target_centre - a * source_centre)
+    return _fit_similarity(np.ascontiguousarray(source, np.complex64), np.ascontiguousarray(target, np.complex64))
+
+
+@kernel
+def _fit_similarity(source: Array, target: Array) -> Transform:
+    source_centre = target_centre = product = 0j
+    for i in range(len(source)):
+        source_centre += source[i] / len(source)
+        target_centre += target[i] / len(source)
+    spread = 0.0
+    for i in range(len(source)):
+        centred = source[i] - source_centre
+        product += centred.conjugate() * target[i]
+        spread += centred.real**2 + centred.imag**2
+    a = product * (1 / spread)
+    return a, target_centre - a * source_centre
 
 
 def resample(image: Bytes, to_image: Transform, width: int, height: int) -> Bytes:
@@ -29,11 +42,13 @@ def resample(image: Bytes, to_image: Transform, width: int, height: int) -> Byte
     a, b = to_image
     factor = round(abs(a))
     if factor > 1:
-        corners = [b + a * z for z in (0, width, 1j * height, width + 1j * height)]
-        left = min(max(int(min(z.real for z in corners)) - factor, 0), max(image.shape[1] - factor, 0))
-        top = min(max(int(min(z.imag for z in corners)) - factor, 0), max(image.shape[0] - factor, 0))
-        right = max(int(max(z.real for z in corners)), left) + 2 * factor
-        bottom = max(int(max(z.imag for z in corners)), top) + 2 * factor
+        across, down = a * width, a * height * 1j
+        middle = b + (across + down) / 2
+        reach_x, reach_y = (abs(across.real) + abs(down.real)) / 2, (abs(across.imag) + abs(down.imag)) / 2
+        left = min(max(int(middle.real - reach_x) - factor, 0), max(image.shape[1] - factor, 0))
+        top = min(max(int(middle.imag - reach_y) - factor, 0), max(image.shape[0] - factor, 0))
+        right = max(int(middle.real + reach_x), left) + 2 * factor
+        bottom = max(int(middle.imag + reach_y), top) + 2 * factor
         region = image[top:bottom, left:right]
         rows, columns = region.shape[0] // factor, region.shape[1] // factor
         if rows and columns:

@@ -31,10 +31,10 @@ class Rigid:
         return cls(zoom, corner, width, height, anchors)
 
     def draw(self, chip: Bytes, landmarks: Floats) -> tuple[Bytes, Floats]:
-        """The picture, and the anchors in it."""
+        """The picture of a chip that is `smooth` enough, and the anchors in it."""
         matrix = np.array([[self.zoom, 0, -self.corner[0]], [0, self.zoom, -self.corner[1]]])
         size = self.width, self.height
-        picture = cv2.warpAffine(_smooth(chip, self.zoom), matrix, size, borderMode=cv2.BORDER_REPLICATE)
+        picture = cv2.warpAffine(chip, matrix, size, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(picture), self.anchors @ landmarks * np.float32(self.zoom) - self.corner
 
 
@@ -58,7 +58,7 @@ class Frontal:
         rows, columns, points = self.spline.shape
         coarse = (self.spline.reshape(-1, points) @ landmarks[:points]).reshape(rows, columns, 2)
         sources = cv2.resize(coarse, None, fx=_GRID, fy=_GRID)
-        picture = cv2.remap(_smooth(chip, self.zoom), sources, _NO_MAP, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        picture = cv2.remap(chip, sources, _NO_MAP, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return np.asarray(picture), self.places
 
 
@@ -72,7 +72,7 @@ def _frame(places: Array, margin: float) -> tuple[Floats, int, int]:
     return corner.astype(np.float32), int(width), int(height)
 
 
-def _smooth(chip: Bytes, zoom: float) -> Bytes:
+def smooth(chip: Bytes, zoom: float) -> Bytes:
     """Blur so that the level keeps half a pixel of blur at its own size."""
     return chip if zoom > 0.85 else np.asarray(cv2.GaussianBlur(chip, (0, 0), 0.5 * math.sqrt(zoom**-2 - 1)))
 

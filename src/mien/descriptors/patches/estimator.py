@@ -8,7 +8,7 @@ from mien.arrays import Array, Floats
 from mien.descriptors.base import Descriptor
 from mien.descriptors.estimator import DescriptorEstimator, describe_all
 from mien.descriptors.patches.anchors import anchor_weights
-from mien.descriptors.patches.canvases import CANVASES, Frontal, Rigid
+from mien.descriptors.patches.canvases import CANVASES, Frontal, Rigid, smooth
 from mien.descriptors.patches.cells import CodeCells, GradientCells
 from mien.descriptors.patches.descriptor import Level, Patches
 from mien.descriptors.patches.scales import adaptive_scales
@@ -106,7 +106,8 @@ class LandmarkPatches(DescriptorEstimator):
             return GradientCells(self.cells, self.cell)
         if self.feature == "lbp":
             return CodeCells(self.cells, self.cell, None)
-        pictures = np.array([canvas.draw(*face)[0] for face in zip(faces.images, faces.landmarks, strict=True)])
+        chips = (smooth(chip, canvas.zoom) for chip in faces.images)
+        pictures = np.array([canvas.draw(*face)[0] for face in zip(chips, faces.landmarks, strict=True)])
         learner = SLBFLE(
             self.radius, bits=self.bits, atoms=4 * self.bits, samples=50_000, random_state=self.random_state
         )
