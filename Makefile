@@ -10,7 +10,9 @@ export PHOTO_A := $(value A)
 export PHOTO_B := $(value B)
 IN_PACKAGE := $(BIN)/python -c 'import importlib.resources as r, sys; print(r.files(sys.argv[1]) / sys.argv[2])'
 
-.PHONY: run test lint clean
+MIEN_DATA ?= ../shared/data
+
+.PHONY: run test lint bench model clean
 
 # Without A and B: the portraits of Grace Hopper and Eileen Collins. Statuses 1 and 3 are verdicts, not failures.
 run: $(VENV)/.run
@@ -33,8 +35,25 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# The peers get an environment of their own. SFACE is the path of an ONNX network with SFace's layers.
+bench:
+	@test -f "$(SFACE)" || { echo "Give the peer's network: make bench SFACE=NETWORK.onnx" >&2; exit 2; }
+	$(MAKE) VENV=.venv-bench .venv-bench/.peers
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE .venv-bench/bin/python benchmarks/speed.py "$(MIEN_DATA)" "$(SFACE)"
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE .venv-bench/bin/python benchmarks/gp.py
+
+# Rebuilds the bundled model. docs/model.md tells what MIEN_DATA must hold.
+model: $(VENV)/.run
+	$(BIN)/mien train-landmarks "$(MIEN_DATA)/300w/train" -o $(VENV)/landmarks.mien \
+		--terms "Landmarks: 300-W (Sagonas, Tzimiropoulos, Zafeiriou, Pantic). Research use only, and so is this model."
+	$(BIN)/mien train "$(MIEN_DATA)/lfw/images" -o src/mien/model/default.mien --face centre \
+		--landmarks $(VENV)/landmarks.mien --calibrate-on "$(MIEN_DATA)/orl" \
+		--calibrate-on "$(MIEN_DATA)/ytf/frames" --calibrate-on-crops "$(MIEN_DATA)/yaleb" \
+		--terms "Embedding: Labeled Faces in the Wild (Huang, Ramesh, Berg, Learned-Miller), public research data." \
+		--terms "Calibration also: ORL (Olivetti Research Laboratory), YouTube Faces (Wolf, Hassner, Maoz) and Extended Yale B (Georghiades, Belhumeur, Kriegman; Lee, Ho), public research data."
+
 clean:
-	rm -rf .venv build dist .mypy_cache .pytest_cache .ruff_cache
+	rm -rf .venv .venv-bench build dist .mypy_cache .pytest_cache .ruff_cache
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mien needs Python 3.11 or later; set PYTHON=")'
@@ -47,3 +66,8 @@ $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/.run
+
+$(VENV)/.peers: benchmarks/requirements.txt $(VENV)/.run
+	$(BIN)/python -m pip uninstall --quiet --yes opencv-python-headless
+	$(INSTALL) --force-reinstall --requirement benchmarks/requirements.txt
+	@touch $@

@@ -1,0 +1,77 @@
+"""Time each command on a small input and on one ten times the size: `python benchmarks/commands.py LFW_IMAGES`."""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from mien.datasets.folder import read_people
+
+
+def run(folder, arguments, **environment):
+    """Seconds and peak megabytes. Statuses 1 and 3 are verdicts, and 2 is also a batch with a faceless photo."""
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "mien", *arguments.split()]
+    with tempfile.TemporaryFile() as errors:
+        child = subprocess.Popen(
+            command, cwd=folder, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=errors
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        errors.seek(0)
+        note = errors.read().decode().splitlines()[-1] if os.waitstatus_to_exitcode(status) == 2 else ""
+    return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB {note}".strip()
+
+
+def lay_out(folder, photos, people):
+    """`people` folders of four photos each, and a list that pairs each photo with the next."""
+    chosen = [(name, paths[:4]) for name, paths in photos.items() if len(paths) >= 4][:people]
+    names = []
+    for name, paths in chosen:
+        (folder / "people" / name).mkdir(parents=True)
+        for path in paths:
+            names.append(f"people/{name}/{path.name}")
+            (folder / names[-1]).symlink_to(path.resolve())
+    (folder / "pairs.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in itertools.pairwise(names)))
+    return names
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images")
+    parser.add_argument("--people", type=int, default=20, help="in the small input")
+    arguments = parser.parse_args()
+    collection, photos = read_people(arguments.images), {}
+    for path, person in zip(collection.paths, collection.people, strict=True):
+        photos.setdefault(person, []).append(path)
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = Path(scratch, "small"), Path(scratch, "large")
+        names = lay_out(small, photos, arguments.people)
+        lay_out(large, photos, 10 * arguments.people)
+        verify = f"verify {names[0]} {names[1]}"
+        print("| Command | Cost |\n|---|---|")
+        print(f"| `verify`, first run | {run(small, verify, NUMBA_CACHE_DIR=f'{scratch}/compiled')} |")
+        run(small, verify)
+        for label, command in (("verify", verify), ("verify --explain", f"{verify} --explain x.png")):
+            print(f"| `{label}` | {run(small, command)} |")
+        for command in ("--help", "info"):
+            print(f"| `{command}` | {run(small, command)} |", flush=True)
+        print(f"\n| Command | {len(names)} photos | {10 * len(names)} photos |\n|---|---|---|")
+        for label, command in (
+            ("detect", "detect people"),
+            ("embed", "embed people -o out.npz"),
+            ("compare", "compare pairs.csv -o out.csv"),
+            ("enroll", "enroll club.db people --face centre"),
+            ("identify", "identify club.db people"),
+            ("gallery list", "gallery list club.db"),
+            ("gallery remove", f"gallery remove club.db {Path(names[0]).parent.name}"),
+            ("train", "train people -o own.mien --face centre"),
+        ):
+            print(f"| `{label}` | {run(small, command)} | {run(large, command)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
