@@ -79,6 +79,16 @@ def test_poor_faces_are_unsure_and_say_why(model, takes, reason):
         assert (result.verdict, "second" in result.reason, reason in result.reason) == ("unsure", True, True)
 
 
+def test_eyes_on_blank_parts_of_two_photos_are_no_match(model, tmp_path):
+    a, b = (model.embed(scene((path, 200, 0, 0)), eyes=[(430, 120), (470, 120)]) for path in (HOPPER, COLLINS))
+    np.testing.assert_array_equal(a.vector, b.vector)
+    assert model.compare(a, b).verdict == "unsure"
+    with mien.Gallery(tmp_path / "club.db") as gallery:
+        gallery.enroll("Grace", a)
+        assert not gallery.identify(b)
+    assert model.verify(head(HOPPER, 60), head(HOPPER, 60))
+
+
 def test_thresholds_interpolate_in_the_log_of_the_rate():
     table = Thresholds(np.array([1e-4, 1e-3, 1e-1]), np.array([[np.nan, 6, 2], [9, 8, 4]]))
     assert table.least_rate == 1e-3

@@ -88,10 +88,11 @@ def decide(
     vectors = shortlist.vectors.astype(np.float32)
     similarities = model.embedding.similarity.fused.matrix(query.vector[None].astype(np.float32), vectors).ravel()
     rows = np.argsort(-similarities, kind="stable")[: max(top, _JUDGED)]
-    judged = model.judge(shortlist.take(rows), Templates.of([query]))
+    nearest, asked = shortlist.take(rows), Templates.of([query])
+    judged = model.judge(nearest, asked)
     accept = model.decision.accept
     passes = (judged.for_same > levels(accept, far / members)[judged.pooled.astype(np.intp)]) & (judged.score > 0)
-    identical = (shortlist.vectors[rows] == query.vector).all(axis=1)  # a photo shows the same person as itself
+    identical = nearest.copies(asked)  # a photo shows the same person as itself
     order = np.lexsort((-judged.score, ~identical))
     columns = np.column_stack([judged.probability, judged.uncertainty, judged.score])[order].tolist()
     candidates = [Candidate(names[row], *values) for row, values in zip(rows[order], columns, strict=True)]

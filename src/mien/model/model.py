@@ -139,7 +139,7 @@ class Model:
         first, second = (Templates.of(side) for side in zip(*pairs, strict=True))
         judged = self.judge(first, second)
         # A photo shows the same person as itself, however poor it is.
-        verdicts = np.where((first.vectors == second.vectors).all(axis=1), 1, self.decision.verdicts(judged, far, frr))
+        verdicts = np.where(first.copies(second), 1, self.decision.verdicts(judged, far, frr))
         columns = verdicts, judged.probability, judged.uncertainty, judged.score, judged.deviation
         return [
             Result(

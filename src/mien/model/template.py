@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Array, Floats
+from mien.arrays import Array, Bools, Floats
 from mien.errors import ModelError
 from mien.faces.finder import Face
-from mien.faces.quality import SINGLENESS, TRAITS
+from mien.faces.quality import FIT, SINGLENESS, TRAITS
 
 Vectors = NDArray[np.int8]
 
@@ -83,6 +83,14 @@ class Templates:
 
     def __getitem__(self, row: int) -> Template:
         return Template(self.vectors[row], self.traits[row], self.embedding)
+
+    def copies(self, other: "Templates") -> Bools:
+        """Whether each row is the very same picture of a face as that row of `other`, or as its only row.
+
+        Eyes or landmarks on blank parts of two photos give equal vectors too, so the landmarks must fit.
+        """
+        equal: Bools = (self.vectors == other.vectors).all(axis=1)
+        return equal & (np.minimum(self.traits[:, FIT], other.traits[:, FIT]) >= 0)
 
     def take(self, rows: slice | Array) -> "Templates":
         return Templates(self.vectors[rows], self.traits[rows], self.embedding)
