@@ -60,6 +60,14 @@ def test_a_face_too_poor_to_match_is_flagged(gallery):
     assert gallery.enroll("Grace", head(HOPPER)).warning is None
 
 
+def test_photos_of_two_people_get_no_name_and_a_warning(gallery):
+    assert gallery.enroll("Grace", HOPPER).warning is None
+    found = gallery.identify([HOPPER, COLLINS], far=0.05)
+    assert (found.name, "different people" in found.reason) == (None, True)
+    assert not gallery.verify("Grace", [HOPPER, COLLINS], far=0.05)
+    assert "different people" in gallery.enroll("Grace", COLLINS).warning
+
+
 def test_names_stay_text(gallery, tmp_path):
     gallery.add(zip(NAMES, strangers(6), strict=True))
     assert gallery.people() == [(name, 1) for name in sorted(NAMES)]

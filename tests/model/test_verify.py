@@ -124,6 +124,16 @@ def test_a_list_ignores_order_repeats_and_poor_photos(model, takes):
     assert model.compare(pooled, takes[3], frr=0.05).verdict == "different"
 
 
+def test_a_list_of_two_people_gets_no_verdict(model, takes):
+    for listed in (takes[::3], takes[1:5], [*takes[:3], takes[3]], [takes[0]] * 9 + [takes[3]]):
+        mixed = model.pool(listed)
+        for other in (takes[0], takes[3], mixed):
+            result = model.compare(other, mixed, far=0.05)
+            assert (result.verdict, "different people" in result.reason) == ("unsure", True)
+    assert model.verify([HOPPER, COLLINS], [COLLINS, HOPPER]).verdict == "unsure"
+    assert model.pool([mixed, takes[1]]).mixed
+
+
 def test_a_list_names_its_bad_photo(model):
     with pytest.raises(mien.NoFaceError, match="coffee"):
         model.embed([HOPPER, FACELESS[0]])

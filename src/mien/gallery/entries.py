@@ -37,7 +37,7 @@ class Person(NamedTuple):
 
 @dataclass(frozen=True)
 class Enrolment:
-    """`added` of the person's `templates` are new. `warning` says why they can't be recognised yet, or is None."""
+    """`added` of the person's `templates` are new. `warning` says what is wrong with their photos, or is None."""
 
     name: str
     added: int

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.arrays import Doubles
 from mien.errors import MienError
-from mien.model.decision import DEFAULT_FAR, Thresholds, fault
+from mien.model.decision import DEFAULT_FAR, Thresholds
 from mien.model.model import Model
 from mien.model.result import Side
 from mien.model.template import Template, Templates
@@ -100,9 +100,9 @@ def decide(
     best = candidates[0]
     rivals = [each for each, passed in zip(candidates[1:], passes[1:], strict=True) if passed]
     reason = None
-    if not passes[0]:
+    if query.mixed or not passes[0]:
         unlike = f"is not like enough to any member for a false-accept rate of {100 * far:g}%"
-        reason = f"the face {fault(query.traits) or unlike}"
+        reason = f"the face {query.fault or unlike}"
     elif rivals and best.score - rivals[0].score < MARGIN:
         reason = f"the face matches both {best.name} and {rivals[0].name}"
     name = None if reason else best.name

@@ -10,7 +10,6 @@ from mien.errors import MienError
 from mien.gallery.database import seal, unseal
 from mien.gallery.entries import Enrolment, Entry, checked_name
 from mien.gallery.index import Index
-from mien.model.decision import fault
 from mien.model.model import MAX_POOLED, Model
 from mien.model.template import Template, Templates
 
@@ -51,9 +50,7 @@ def add(sql: Connection, model: Model, index: Index, entries: Iterable[Entry]) -
             sql.executemany("INSERT INTO templates VALUES (?, ?, ?)", rows)
             sql.execute("REPLACE INTO people VALUES (?, ?, ?)", (slot, name, seal(template.to_bytes(), name)))
             changed[slot] = template.vector
-        problem = fault(template.traits)
-        warning = problem and f"{name} can't be recognised until a better photo is enrolled: the face {problem}"
-        enrolments.append(Enrolment(name, len(new), len(old) + len(new), warning))
+        enrolments.append(Enrolment(name, len(new), len(old) + len(new), _warning(name, template)))
     if changed:
         index.put(sql, list(changed), np.array(list(changed.values())))
     return enrolments
@@ -63,6 +60,12 @@ def delete(sql: Connection, index: Index, slots: Sequence[int]) -> None:
     sql.executemany("DELETE FROM templates WHERE person = ?", zip(slots))
     sql.executemany("DELETE FROM people WHERE id = ?", zip(slots))
     index.clear(sql, slots)
+
+
+def _warning(name: str, pool: Template) -> str | None:
+    if pool.mixed:
+        return f"{name}'s photos seem to show different people, who may all pass as {name}; remove and enrol again"
+    return pool.fault and f"{name} can't be recognised until a better photo is enrolled: the face {pool.fault}"
 
 
 def _unseen(old: list[Entry], offers: list[Entry]) -> list[Entry]:

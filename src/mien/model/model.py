@@ -17,16 +17,17 @@ from mien.files import PathLike
 from mien.images import Photo, Source, load_image
 from mien.model import storage
 from mien.model.clips import follow
-from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, fault, usable
+from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, usable
 from mien.model.embedding import Embedding
 from mien.model.result import Result, Side, Verdict
-from mien.model.template import Template, Templates
+from mien.model.template import Template, Templates, Vectors
 from mien.video import is_video
 
 Photos = Source | Sequence[Source]
 """One photo or clip, or a list of them that all show one person."""
 
 MAX_POOLED = 1000
+_MIXED_SHARE = 0.25  # of a pool's photos; someone with a smaller share barely moves its template
 _VERDICTS: dict[int, Verdict] = {1: "same", -1: "different", 0: "unsure"}
 
 
@@ -112,7 +113,16 @@ class Model:
         good = usable(stack.traits)
         stack = stack.take(good) if good.any() else stack
         vector, traits = self.embedding.pool(stack.vectors, stack.traits)
-        return Template(vector, traits, self.fingerprint, None, max(each.faces for each in templates))
+        mixed = any(each.mixed for each in templates) or self._disagree(stack, vector)
+        return Template(vector, traits, self.fingerprint, None, max(each.faces for each in templates), mixed)
+
+    def _disagree(self, stack: Templates, pooled: Vectors) -> bool:
+        """Whether many photos speak against the most typical one. A pool of two people would pass for either."""
+        stack = stack.take(np.array(list({vector.tobytes(): row for row, vector in enumerate(stack.vectors)}.values())))
+        typical = np.linalg.norm(stack.vectors.astype(np.float32) - pooled, axis=1).argmin(keepdims=True)
+        return bool(
+            len(stack) > 1 and (self.judge(stack, stack.take(typical)).for_different > 0).mean() >= _MIXED_SHARE
+        )
 
     def verify(self, a: Photos, b: Photos, *, far: float | None = None, frr: float | None = None) -> Result:
         """Whether `a` and `b` show one person."""
@@ -140,6 +150,7 @@ class Model:
         judged = self.judge(first, second)
         # A photo shows the same person as itself, however poor it is.
         verdicts = np.where(first.copies(second), 1, self.decision.verdicts(judged, far, frr))
+        verdicts[[a.mixed or b.mixed for a, b in pairs]] = 0
         columns = verdicts, judged.probability, judged.uncertainty, judged.score, judged.deviation
         return [
             Result(
@@ -190,7 +201,7 @@ class Model:
 
     def _doubt(self, a: Template, b: Template, score: float, deviation: float, far: float, frr: float) -> str:
         for side, template in (("first", a), ("second", b)):
-            if problem := fault(template.traits):
+            if problem := template.fault:
                 return f"the {side} face {problem}"
         name, rate, table = ("far", far, self.decision.accept) if score > 0 else ("frr", frr, self.decision.reject)
         if rate < table.least_rate:

@@ -10,6 +10,7 @@ from mien.arrays import Array, Bools, Floats
 from mien.errors import ModelError
 from mien.faces.finder import Face
 from mien.faces.quality import FIT, SINGLENESS, TRAITS
+from mien.model.decision import fault
 
 Vectors = NDArray[np.int8]
 
@@ -21,7 +22,8 @@ _HEADER = _FINGERPRINT_BYTES + 4 * TRAITS
 class Template:
     """One face, from one photo or pooled from several. Only a model with the same `embedding` can compare it.
 
-    `face` and `faces` tell which face was used and how many were found. `to_bytes` leaves them out.
+    `face` and `faces` tell which face was used and how many were found. `mixed` is true if the pooled photos
+    seem to show several people, which makes every comparison `unsure`. `to_bytes` leaves these three out.
     """
 
     vector: Vectors
@@ -29,10 +31,16 @@ class Template:
     embedding: str
     face: Face | None = None
     faces: int = 1
+    mixed: bool = False
 
     @property
     def photos(self) -> int:
         return round(1 / float(self.traits[SINGLENESS]))
+
+    @property
+    def fault(self) -> str | None:
+        """Why it can get no verdict, to follow "the face"."""
+        return "is pooled from photos that seem to show different people" if self.mixed else fault(self.traits)
 
     @staticmethod
     def size(dimensions: int) -> int:
