@@ -10,6 +10,8 @@ from mien.errors import MienError
 
 PathLike = str | os.PathLike[str]
 
+_SQLITE = b"SQLite format 3\0"
+
 
 def check_writable(path: PathLike) -> None:
     """Fail now, rather than after long work, if `path` can't be written."""
@@ -20,6 +22,15 @@ def check_writable(path: PathLike) -> None:
         raise MienError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):
         raise MienError(f"{path}: the folder {path.parent} is read-only")
+
+
+def check_output(path: PathLike) -> None:
+    """`check_writable`, and refuse to put a table or a model in the place of a gallery, which may be the only copy."""
+    check_writable(path)
+    if Path(path).is_file():
+        with Path(path).open("rb") as stream:
+            if stream.read(len(_SQLITE)) == _SQLITE:
+                raise MienError(f"{path}: is a gallery or another database; write to another file")
 
 
 @contextmanager

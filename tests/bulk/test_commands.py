@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import mien
 from mien.cli import main
 
 
@@ -43,3 +44,23 @@ def test_embed_and_compare_show_failures_in_their_status(run):
     Path("pairs.csv").write_text("a,b\nclub/Grace/0.jpg,club/Grace/0.jpg\nclub/Grace/0.jpg,gone.jpg\n")
     status, counts = run("compare pairs.csv -o out.csv")
     assert (status, counts["same"], counts["failed"]) == (2, 1, 1)
+
+
+def test_a_mistaken_output_destroys_nothing(run):
+    run("enroll g.db --name Grace club/Grace/0.jpg")
+    Path("pairs.csv").write_text("a,b\nclub/Grace/0.jpg,club/Grace/0.jpg\n")
+    Path("mine.mien").write_text("a model")
+    for line in ("compare pairs.csv -o g.db", "compare pairs.csv -o mine.mien", "gallery export g.db pairs.csv"):
+        before = (output := Path(line.split()[-1])).read_bytes()
+        assert (run(line), output.read_bytes() == before) == ((2, None), True)
+    assert run("gallery export g.db pairs.csv --overwrite")[0] == 0
+    with pytest.raises(mien.MienError, match="is a gallery"):
+        mien.train("club", "g.db")
+
+
+def test_landmarks_are_not_written_over_their_labels(club):
+    labels = Path("labels.xml")
+    box = "<box top='1' left='1' width='9' height='9'><part name='00' x='2' y='2'/></box>"
+    labels.write_text(f"<dataset><images><image file='club/Grace/0.jpg'>{box}</image></images></dataset>")
+    with pytest.raises(mien.DataError, match="holds the labels"):
+        mien.train_landmarks(labels, labels)

@@ -9,7 +9,7 @@ from pathlib import Path
 from mien.bulk.workers import LOCAL, Outcome, Run, chunks, embed_each
 from mien.datasets.tables import Pair, read_pairs, write_table
 from mien.errors import DataError
-from mien.files import PathLike, check_writable
+from mien.files import PathLike, check_output
 from mien.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from mien.model.model import Model
 from mien.model.result import Result
@@ -17,6 +17,7 @@ from mien.model.template import Template
 
 COLUMNS = ("a", "b", "verdict", "probability", "uncertainty", "score", "error")
 _BATCH = 1024
+_NOT_TABLES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".mien"}
 
 
 def compare_table(
@@ -30,9 +31,9 @@ def compare_table(
 ) -> dict[str, int]:
     """Write a row for each row of `table`. Returns how many are `same`, `different`, `unsure` and `failed`."""
     pairs, output = read_pairs(table), Path(output)
-    check_writable(output)
-    if (output.exists() and output.samefile(table)) or output.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
-        raise DataError(f"{output}: is the list of pairs, or is named as a photo; write to another file")
+    check_output(output)
+    if (output.exists() and output.samefile(table)) or output.suffix.lower() in _NOT_TABLES:
+        raise DataError(f"{output}: is the list of pairs, or is named as a photo or a model; write to another file")
     counts = Counter(dict.fromkeys(("same", "different", "unsure", "failed"), 0))
 
     def row(pair: Pair, result: Result | str) -> tuple[object, ...]:

@@ -157,7 +157,7 @@ def export(
     file: File,
     target: Annotated[Path | None, typer.Argument(metavar="OUT", help="The file to write.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="The same.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier copy.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")] = False,
     json: options.Json = False,
 ) -> None:
     """Write a complete copy, or a list of the members if OUT ends in .csv."""

@@ -141,12 +141,12 @@ class Gallery:
         path = Path(path)
         if path.exists() and path.samefile(self.path):
             raise GalleryError(f"{path}: is the gallery itself; export to another file")
+        if not (overwrite or is_blank(path)):
+            raise GalleryError(f"{path}: already exists; choose another name, or overwrite it")
         if path.suffix.lower() == ".csv":
             write_table(path, Person._fields, self.people())
-        elif overwrite or is_blank(path):
-            self._database.copy_to(path)
         else:
-            raise GalleryError(f"{path}: already exists; choose another name, or overwrite it")
+            self._database.copy_to(path)
 
     def merge(self, other: "Gallery | PathLike") -> list[Enrolment]:
         """Import everyone in another gallery or export of the same embedding: all, or none if that fails."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mien.errors import DataError, MienError
-from mien.files import PathLike, check_writable
+from mien.files import PathLike, check_output
 from mien.model.calibration import RATES
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR
 from mien.model.faceset import FaceSet
@@ -21,7 +21,7 @@ def listed(terms: Terms) -> list[str]:
 
 def check_request(output: PathLike | None, seed: int, far: float | None = None) -> None:
     if output is not None:
-        check_writable(output)
+        check_output(output)
     if not 0 <= seed < 2**32:
         raise MienError(f"seed must be from 0 to {2**32 - 1}, not {seed}")
     if far is not None and not RATES[0] <= far <= RATES[-1]:

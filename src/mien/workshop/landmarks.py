@@ -1,6 +1,7 @@
 """Train a landmark locator on labelled photos."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from mien.datasets.landmarks import LabelledFace, read_landmarks
 from mien.errors import DataError, ImageError
@@ -34,6 +35,8 @@ def train_landmarks(
     """
     check_request(output, seed)
     faces = read_landmarks(source)
+    if Path(output).exists() and Path(output).samefile(source):
+        raise DataError(f"{output}: holds the labels; write to another file")
     if len(faces[0].points) != ibug.POINTS:
         raise DataError(f"{source}: its faces have {len(faces[0].points)} points; mien needs the {ibug.POINTS} of iBUG")
     if not landmark_training.LEAST_FACES <= len(faces) <= MAX_FACES:
