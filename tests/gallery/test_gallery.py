@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import json
+import pickle
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,9 +9,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 from members import again, numbered, real, strangers
-from portraits import COLLINS, FACELESS, HOPPER, filmed, head, retaken, scene
+from portraits import COLLINS, FACELESS, HOPPER, YUNET, filmed, head, retaken, scene
 
 import mien
+from mien.cli import main
+from mien.faces.finder import FaceFinder
 from mien.gallery.codes import BLOCK, EMPTY
 from mien.gallery.entries import UnknownPersonError
 
@@ -139,6 +142,37 @@ def test_a_gallery_keeps_its_own_embedding(tmp_path):
         for action in (gallery.recalibrate, lambda model: mien.Gallery(gallery.path, model)):
             with pytest.raises(mien.GalleryError, match="embedding"):
                 action(model)
+
+
+def test_a_five_point_gallery_is_managed_without_its_detector(tmp_path, monkeypatch):
+    def offline():
+        raise mien.ModelError("can't download")
+
+    monkeypatch.setattr("mien.model.loading._fetch_yunet", offline)
+    monkeypatch.chdir(tmp_path)
+    model = dataclasses.replace(mien.load(), finder=FaceFinder(None, None))
+    model.save("five.mien")
+    with mien.Gallery("g.db", model) as gallery:
+        gallery.enroll("Grace", dataclasses.replace(real(), embedding=model.fingerprint))
+    for line in (
+        "list g.db",
+        "export g.db a.db",
+        "import b.db a.db",
+        "recalibrate g.db five.mien",
+        "remove g.db Grace",
+    ):
+        assert main(["gallery", *line.split()]) == 0
+    assert main(["info", "five.mien"]) == 0
+    with pytest.raises(mien.ModelError, match="download"):
+        mien.load("five.mien").detect(HOPPER)
+
+
+def test_a_five_point_model_takes_yunet_along_to_workers(data, monkeypatch):
+    monkeypatch.setattr("mien.model.loading._fetch_yunet", lambda: str(data(YUNET)))
+    model = mien.load(dataclasses.replace(mien.load(), finder=FaceFinder(None, None)).to_bytes())
+    sent = pickle.dumps(model)
+    monkeypatch.delattr("mien.model.loading._fetch_yunet")
+    assert pickle.loads(sent).detect(HOPPER)[0].box == model.detect(HOPPER)[0].box
 
 
 def test_threads_share_a_gallery(gallery):

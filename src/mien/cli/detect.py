@@ -9,7 +9,7 @@ import typer
 from mien.cli import options
 from mien.cli.output import FAILED, complain, show, show_json
 from mien.cli.progress import progress_bar
-from mien.errors import DataError, MienError
+from mien.errors import DataError, MienError, ModelError
 
 
 def detect(
@@ -44,6 +44,8 @@ def detect(
         try:
             faces = chosen.detect(path)
             marked = draw_faces(load_colour(path), faces) if draw else None
+        except ModelError:  # no fault of this file's
+            raise
         except MienError as error:
             return {"path": str(path), "faces": [], "error": str(error)}, None
         return {"path": str(path), "faces": [face.to_dict() for face in faces]}, marked

@@ -17,9 +17,9 @@ def info(
     json: options.Json = False,
 ) -> None:
     """Show a model's card: recipe, data, terms, figures and limits."""
-    from mien.model.loading import read_card
+    from mien.model.loading import load
 
-    card = read_card(file or model)
+    card = load(file or model).info()
     if json:
         show_json(card)
     else:

@@ -55,7 +55,7 @@ class Gallery:
                 self._database.initialise((given or load()).to_bytes())
             self._database.check()
             with self._database.reading() as sql:
-                self._revision, self._model = self._stored(sql, "none" if given and given.finder.locator else detector)
+                self._revision, self._model = self._stored(sql, None if given else detector)
             if given:
                 self._require_embedding(given)
                 self._model = dataclasses.replace(self._model, finder=given.finder, face=given.face)
@@ -67,7 +67,7 @@ class Gallery:
         """The gallery's own model, with its latest calibration."""
         with self._database.reading() as sql:
             if sql.execute("SELECT revision FROM model").fetchone() != (self._revision,):
-                self._revision, stored = self._stored(sql, "none" if self._model.finder.locator else None)
+                self._revision, stored = self._stored(sql, None)
                 self._model = dataclasses.replace(stored, finder=self._model.finder, face=self._model.face)
             return self._model
 

@@ -1,13 +1,15 @@
 """Open model files, and choose detectors."""
 
 import os
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from mien.arrays import Bytes
 from mien.errors import MienError, ModelError
 from mien.faces.cascade import Cascade
-from mien.faces.detection import Detector
+from mien.faces.detection import Detector, Sweep
 from mien.faces.finder import FaceFinder, check_choice
 from mien.faces.landmarks import LandmarkLocator
 from mien.faces.yunet import YuNet
@@ -29,13 +31,9 @@ def load(model: PathLike | bytes | None = None, *, detector: PathLike | None = N
     """
     check_choice(face)
     parts = _parts(model)
-    return _assemble(parts, make_finder(detector, parts["locator"]), face)
-
-
-def read_card(model: PathLike | bytes | None = None) -> dict[str, Any]:
-    """`Model.info` of a model. Unlike `load`, this needs no detector."""
-    parts = _parts(model)
-    return _assemble(parts, FaceFinder(None, parts["locator"]), "largest").info()
+    locator = parts["locator"]
+    finder = make_finder(detector, locator) if detector or locator else FaceFinder(_LateYuNet(), None)
+    return Model(finder, parts["embedding"], parts["decision"], parts["card"], parts["seen"], face)
 
 
 def _parts(model: PathLike | bytes | None) -> dict[str, Any]:
@@ -48,10 +46,6 @@ def _parts(model: PathLike | bytes | None) -> dict[str, Any]:
     if missing := _SECTIONS - parts.keys():
         raise ModelError(f"{name}: the model file is damaged (it has no {min(missing)})")
     return parts
-
-
-def _assemble(parts: dict[str, Any], finder: FaceFinder, face: str) -> Model:
-    return Model(finder, parts["embedding"], parts["decision"], parts["card"], parts["seen"], face)
 
 
 def verify(
@@ -107,8 +101,26 @@ def _detector(name: str) -> Detector | None:
         return Cascade() if name == "cascade" else None
     if name != "yunet" and not name.lower().endswith(".onnx"):
         raise MienError(f"detector must be cascade, yunet, none or an .onnx file, not {name!r}")
-    path = _fetch_yunet() if name == "yunet" else name
+    return _read_yunet(_fetch_yunet() if name == "yunet" else name)
+
+
+def _read_yunet(path: str) -> YuNet:
     return YuNet(storage.read(path), path)
+
+
+class _LateYuNet:
+    """Fetched at the first photo, so that a five-point model's card and gallery can be managed offline."""
+
+    @cached_property
+    def _fetched(self) -> YuNet:
+        return _read_yunet(_fetch_yunet())
+
+    def sweeps(self, grey: Bytes) -> Iterator[Sweep]:
+        return self._fetched.sweeps(grey)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers get the weights with the model, and download nothing."""
+        return YuNet, (self._fetched.onnx, self._fetched.name)
 
 
 def _fetch_yunet() -> str:
