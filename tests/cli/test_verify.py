@@ -140,3 +140,9 @@ def test_no_crash_looks_like_a_verdict(run, monkeypatch, error, status):
 def test_version_and_help(run):
     assert run("--version")[:2] == (0, f"mien {mien.__version__}\n")
     assert (run("--help")[0], run()[0], run("vérifier")[0]) == (0, 2, 2)
+
+
+@pytest.mark.parametrize("args", [("detect", ""), ("embed", "", "-o", "out.npz"), ("verify", "", HOPPER)])
+def test_an_empty_name_is_not_the_current_folder(run, args):
+    head(HOPPER).save("here.png")
+    assert run(*args) == (2, "", "mien: a photo's file name is empty\n")

@@ -12,7 +12,6 @@ import typer
 from mien.cli import options
 from mien.cli.output import FAILED, complain, show, show_json
 from mien.cli.progress import progress_bar
-from mien.errors import DataError
 
 if TYPE_CHECKING:
     from mien.bulk.workers import Run
@@ -40,8 +39,6 @@ def embed(
     from mien.bulk.embedding import embed_files
     from mien.model.loading import load
 
-    if "" in paths:  # as a Path it would be the current folder
-        raise DataError("a photo's file name is empty")
     with running(jobs, scheduler) as run:
         summary = embed_files(load(model, detector=detector, face=face), paths, output, run)
     finish(output, {"embedded": summary.done, "failed": summary.failed}, json)

@@ -13,7 +13,7 @@ from mien.errors import DataError, MienError, ModelError
 
 
 def detect(
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save marked copies in this folder. No file is replaced.")
     ] = None,
@@ -33,7 +33,8 @@ def detect(
     from mien.model.loading import load
     from mien.parallel import threaded
 
-    paths = [path for path in find_photos(images) if path.suffix.lower() not in VIDEO_SUFFIXES or path in images]
+    named = set(map(Path, images))
+    paths = [path for path in find_photos(images) if path.suffix.lower() not in VIDEO_SUFFIXES or path in named]
     if not paths:
         raise DataError(f"{images[0]}: holds no photos")
     chosen = load(model, detector=detector)

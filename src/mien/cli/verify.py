@@ -68,8 +68,6 @@ def photos_in(paths: Iterable[str | Path]) -> list[Path]:
 
     photos: list[Path] = []
     for path in paths:
-        if path == "":  # as a Path it would be the current folder
-            raise DataError("a photo's file name is empty")
         if not (found := list(find_photos(path))):
             raise DataError(f"{path}: holds no photos")
         photos += found

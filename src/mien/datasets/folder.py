@@ -30,8 +30,10 @@ def find_photos(paths: PathLike | Iterable[PathLike]) -> Iterator[Path]:
 
     A named file is passed on even if it is missing, so that loading it reports the cause for that item.
     """
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        if given == "":  # as a Path it would be the current folder
+            raise DataError("a photo's file name is empty")
+        if os.path.isdir(path := Path(given)):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
             yield from (file for file in walk(path) if file.suffix.lower() in _SUFFIXES)
         elif not _is_junk(path.name):
             yield path
