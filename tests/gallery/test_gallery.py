@@ -58,6 +58,11 @@ def test_a_repeat_or_a_refusal_changes_no_byte(gallery):
     assert gallery.path.read_bytes() == before
 
 
+def test_an_error_tells_which_photo_of_a_list(gallery):
+    with pytest.raises(mien.NoFaceError, match="photo 2 of 2"):
+        gallery.enroll("Grace", [real(), np.eye(50)])
+
+
 def test_a_face_too_poor_to_match_is_flagged(gallery):
     assert "too small" in gallery.enroll("Grace", head(HOPPER, 60)).warning
     assert gallery.enroll("Grace", head(HOPPER)).warning is None

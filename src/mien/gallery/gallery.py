@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection, DatabaseError
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from mien.datasets.tables import write_table
-from mien.errors import GalleryError, MienError, ModelError
+from mien.errors import GalleryError, ModelError
 from mien.files import PathLike
 from mien.gallery import identification, members
 from mien.gallery.codes import Coder
@@ -19,7 +19,7 @@ from mien.gallery.identification import Identification
 from mien.gallery.index import Index
 from mien.images import Source
 from mien.model.loading import load, make_finder
-from mien.model.model import MAX_POOLED, Model
+from mien.model.model import Model
 from mien.model.result import Result
 from mien.model.template import Template
 
@@ -205,8 +205,9 @@ class Gallery:
         return slot
 
     def _templates(self, photos: Faces, face: str | None) -> list[Template]:
-        embed = self._model.embed
-        return [each if isinstance(each, Template) else embed(each, face=face) for each in _listed(photos)]
+        if isinstance(photos, list | tuple | Template):
+            return self._model.embed_list(_listed(photos), face=face)
+        return [self._model.embed(cast(Source, photos), face=face)]
 
 
 def _as_model(model: Model | PathLike | None, detector: PathLike | None) -> Model:
@@ -216,7 +217,4 @@ def _as_model(model: Model | PathLike | None, detector: PathLike | None) -> Mode
 
 
 def _listed(photos: Faces) -> Sequence[Any]:
-    listed = photos if isinstance(photos, list | tuple) else [photos]
-    if not 0 < len(listed) <= MAX_POOLED:
-        raise MienError(f"a list must hold 1 to {MAX_POOLED} photos, not {len(listed)}")
-    return listed
+    return photos if isinstance(photos, list | tuple) else [photos]

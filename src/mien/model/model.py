@@ -89,16 +89,24 @@ class Model:
         if hint and (several or is_video(source)):
             raise MienError("a box, eyes or landmarks go with one photo, not with a list or a clip")
         if several:
-            if not 0 < len(source) <= MAX_POOLED:
-                raise MienError(f"a list must hold 1 to {MAX_POOLED} photos, not {len(source)}")
-            places = (f"{name or 'the list'}, photo {row + 1} of {len(source)}" for row in range(len(source)))
-            named = zip(source, map(_unless_named, source, places), strict=True)
-            return self.pool([self.embed(each, face=face, name=called) for each, called in named])
+            return self.pool(self.embed_list(source, face=face, name=name))
         if is_video(source):
             return follow(self, source, face or self.face, name)
         photo = load_image(source, name)
         found, count = (self.finder.given(photo, hint), 1) if hint else self.finder.one(photo, face or self.face)
         return self.template_of(photo, found, count)
+
+    def embed_list(
+        self, photos: Sequence[Source | Template], *, face: str | None = None, name: str | None = None
+    ) -> list[Template]:
+        """A template for each photo or clip. Templates pass through."""
+        if not 0 < len(photos) <= MAX_POOLED:
+            raise MienError(f"a list must hold 1 to {MAX_POOLED} photos, not {len(photos)}")
+        places = (f"{name or 'the list'}, photo {row + 1} of {len(photos)}" for row in range(len(photos)))
+        return [
+            each if isinstance(each, Template) else self.embed(each, face=face, name=_unless_named(each, place))
+            for each, place in zip(photos, places, strict=True)
+        ]
 
     def template_of(self, photo: Photo, face: Face, faces: int = 1) -> Template:
         chip = self.finder.align(photo, face)
