@@ -178,6 +178,7 @@ def papers(
     data: Annotated[Path, Argument(metavar="DATA", help="A folder that holds lfw, orl, yaleb and ytf.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="For results.json and the plots.")],
     only: Annotated[list[str] | None, Option(metavar="NAME", help="Run only this experiment. Repeatable.")] = None,
+    photos: Annotated[int, Option(min=100, metavar="N", help="How many photos the sweeps learn from.")] = 2000,
     cache: CacheFolder = None,
     seed: Seed = 0,
     jobs: options.Jobs = None,
@@ -190,7 +191,7 @@ def papers(
 
     with progress_bar() as progress:
         bench = Bench(cache=Cache(cache), seed=seed, jobs=jobs, progress=progress)
-        results = run_experiments(data, output, bench, only or (), note)
+        results = run_experiments(data, output, bench, only=only or (), photos=photos, notify=note)
     if json:
         show_json(results)
     else:

@@ -16,7 +16,7 @@ def draw(rows: Mapping[str, Row], axis: str | None) -> Figure:
     series = list(dict.fromkeys(row.get("series") for row in rows.values()))
     names = list(dict.fromkeys(row.get("name", label) for label, row in rows.items()))
     figure, axes = chart(axis, "Accuracy, %") if axis else chart("Accuracy, %", "")
-    for name, colour in zip(series, (SAME, DIFFERENT), strict=False):
+    for name, colour in zip(series, (SAME, DIFFERENT, INK), strict=False):
         chosen = {label: row for label, row in rows.items() if row.get("series") == name}
         accuracy, error = (100 * np.array([row.get(key) or 0 for row in chosen.values()]) for key in _MEASURES)
         if axis:
@@ -31,5 +31,5 @@ def draw(rows: Mapping[str, Row], axis: str | None) -> Figure:
     elif max(xs := [row["x"] for row in rows.values()]) > 20 * min(xs):
         axes.set_xscale("log")
     if any(series):
-        figure.legend(frameon=False, fontsize=8.5, labelcolor=INK, ncols=2, loc="outside upper center")
+        figure.legend(frameon=False, fontsize=8.5, labelcolor=INK, ncols=3, loc="outside upper center")
     return figure

@@ -17,14 +17,15 @@ from mien.evaluation.papers.lab import Lab, Row, Steps
 from mien.metrics.pairs import draw_pairs
 from mien.model.embedding import Embedding
 from mien.model.embedding_training import train_embeddings
-from mien.model.faceset import FaceSet, sample_rows
+from mien.model.faceset import FaceSet
 from mien.model.recipes import RECIPES
 from mien.model.trials import encode_all
 from mien.parallel import batches
 
 _RECIPE = RECIPES["amlbp-gp"]
 _PAIRS = 3000  # as many as the studio's people give
-_FACES_FOR_SCALES = 1500
+_SIZES = (30, 100, 300, 1000, 3000, 10_000, 20_000)
+_FACES_FOR_SCALES = 1000
 _CLASSIFIERS: dict[str, Callable[[int], Any]] = {
     "GP, spectral mixture": _RECIPE.decision.build,
     "GP, squared exponential": _RECIPE.decision.but(kernel="squared-exponential").build,
@@ -45,7 +46,7 @@ def classifiers(lab: Lab) -> Steps:
 
 def training_size(lab: Lab) -> Steps:
     for classifier in ("GP, spectral mixture", "logistic regression"):
-        for size in (100, 300, 1000, 3000, 10_000, 20_000):
+        for size in (size for size in _SIZES if size <= 2.5 * lab.photos):  # the pairs that so many photos give
             yield f"{classifier}, {size} pairs", partial(_run, lab, classifier, "training", size, series=classifier)
 
 
@@ -59,8 +60,7 @@ def _run(lab: Lab, classifier: str, source: str, size: int, series: str) -> Row:
 
 @cache
 def _embedding(lab: Lab) -> Embedding:
-    rng, seed = np.random.default_rng(lab.bench.seed), lab.bench.seed
-    faces = lab.training[sample_rows(lab.training.people, _FACES_FOR_SCALES, 8, rng)]
+    faces, seed = lab.sample(_FACES_FOR_SCALES), lab.bench.seed
     return train_embeddings(_RECIPE, faces.chips, faces.people, [np.ones(len(faces), bool)], seed)[0]
 
 

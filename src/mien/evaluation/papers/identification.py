@@ -22,7 +22,12 @@ from mien.model.faceset import FaceSet
 from mien.model.loading import make_finder
 from mien.model.recipes import RECIPES
 
-_GALLERIES = {"orl": ("ORL", "1"), "yaleb": ("Yale B", "A+000E+00")}  # the first photo; frontal light
+# The folder, the gallery's photo (the first; frontal light), and what is given in place of detecting.
+_TASKS = {
+    "ORL": ("orl", "1", None),
+    "Yale B, eyes given": ("yaleb", "A+000E+00", "eyes"),
+    "Yale B, landmarks given": ("yaleb", "A+000E+00", "landmarks"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,31 +51,34 @@ def identification(lab: Lab) -> Steps:
         "LBPH on our aligned crops": partial(_lbph, aligned=True),
     }
 
-    def run(folder: str, method: str) -> Row:
-        return methods[method](lab, _task(lab, folder)) | {"name": method, "series": _GALLERIES[folder][0]}
+    def run(name: str, method: str) -> Row:
+        return methods[method](lab, _task(lab, name)) | {"name": method, "series": name}
 
-    for folder, (name, _) in _GALLERIES.items():
+    for name in _TASKS:
         for method in methods:
-            yield f"{name}: {method}", partial(run, folder, method)
+            yield f"{name}: {method}", partial(run, name, method)
 
 
 @cache
-def _task(lab: Lab, folder: str) -> _Task:
-    photos, (name, mark) = read_people(lab.data / folder), _GALLERIES[folder]
+def _task(lab: Lab, name: str) -> _Task:
+    folder, mark, given = _TASKS[name]
+    photos = read_people(lab.data / folder)
     chosen = np.array([path.stem.rpartition("P00")[2] == mark for path in photos.paths])
     gallery = np.flatnonzero(chosen)
     if len(gallery) != len(set(photos.people)):
         raise DataError(f"{lab.data / folder}: each person needs one photo named {mark}, for the gallery")
-    hints = [_shared_eyes(lab, [photos.paths[i] for i in gallery])] * len(chosen) if folder == "yaleb" else None
+    hints = [_shared(lab, [photos.paths[i] for i in gallery], given)] * len(chosen) if given else None
     faces = lab.bench.find(name, photos.paths, photos.people, hints=hints)
     return _Task(photos.paths, photos.people, faces, gallery, np.flatnonzero(~chosen))
 
 
-def _shared_eyes(lab: Lab, paths: Sequence[Path]) -> Hint:
-    """Yale B's crops are aligned, so the eyes are where they are in the well-lit gallery."""
+def _shared(lab: Lab, paths: Sequence[Path], kind: str) -> Hint:
+    """Yale B's crops are aligned, so every face lies where it does in the well-lit gallery."""
     finder = make_finder("none", lab.bench.finder.locator)
     shapes = [as_complex(finder.one(load_image(path))[0].landmarks) for path in paths]
-    return {"eyes": np.median([as_points(ibug.five_points(shape)[:2]) for shape in shapes], axis=0)}
+    return {
+        kind: np.median([as_points(ibug.five_points(each)[:2] if kind == "eyes" else each) for each in shapes], axis=0)
+    }
 
 
 def _ours(lab: Lab, task: _Task, recipe: str | None) -> Row:

@@ -1,7 +1,7 @@
 """The collections that experiments share, and the measure that sweeps use."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from mien.evaluation.method import Method
 from mien.faces.aligned import Aligned
 from mien.metrics.pairs import draw_pairs
 from mien.model.embedding import Channel
-from mien.model.faceset import FaceSet
+from mien.model.faceset import FaceSet, ranks_within, sample_rows
 from mien.model.model import Model
 from mien.model.recipes import RECIPES
 
@@ -27,16 +27,21 @@ Row = dict[str, Any]
 Steps = Iterator[tuple[str, Callable[[], Row]]]
 """An experiment's rows: each one's label, and the work that gives its figures."""
 
-_STRANGERS, _FOLDS = 100_000, 10
+PHOTOS = 2000
+_STRANGERS, _FOLDS, _MOST_OF_ONE = 100_000, 10, 8
 _KEPT = ("accuracy", "standard_error", "auc", "eer", "pairs", "no_face")
 
 
 @dataclass(frozen=True, eq=False)
 class Lab:
-    """`data` holds the folders lfw, orl, yaleb and ytf. Each is read when it is first needed."""
+    """`data` holds the folders lfw, orl, yaleb and ytf. Each is read when it is first needed.
+
+    Sweeps learn from `photos` of View 1's training photos.
+    """
 
     data: Path
     bench: Bench
+    photos: int = PHOTOS
 
     @cached_property
     def view1(self) -> Listed:
@@ -44,11 +49,18 @@ class Lab:
 
     @cached_property
     def training(self) -> FaceSet:
-        return self.view1.faces_of(~self.view1.held[0])
+        return self.sample(self.photos)
+
+    def sample(self, photos: int) -> FaceSet:
+        faces, rng = self.view1.faces_of(~self.view1.held[0]), np.random.default_rng(self.bench.seed)
+        return faces[sample_rows(faces.people, photos, _MOST_OF_ONE, rng)]
 
     @cached_property
     def test(self) -> FaceSet:
-        return self.view1.faces_of(self.view1.held[0])
+        """View 1's test people who have two or more photos."""
+        faces = self.view1.faces_of(self.view1.held[0])
+        ranks = ranks_within(faces.people, np.random.default_rng(0))
+        return faces[(ranks < _MOST_OF_ONE) & np.isin(faces.people, faces.people[ranks > 0])]
 
     @cached_property
     def studio(self) -> FaceSet:
@@ -63,7 +75,7 @@ class Lab:
     def model(self) -> Model:
         """The default recipe, from View 1's training people who are not in YouTube Faces."""
         filmed = [video.person for video in read_ytf(self.data / "ytf", 1).videos]
-        faces = replace(self.training[~np.isin(self.training.people, filmed)], failures={})
+        faces = self.view1.faces_of(~self.view1.held[0] & ~np.isin(self.view1.people, filmed))
         return Method(RECIPES["default"]).trained(self.bench, faces, self.test)
 
     @cached_property

@@ -12,7 +12,7 @@ from mien.evaluation.cache import code_of, key_of
 from mien.evaluation.method import TRAINING
 from mien.evaluation.papers import benchmarks, classifiers, identification, sweeps
 from mien.evaluation.papers.charts import draw
-from mien.evaluation.papers.lab import Lab, Row, Steps
+from mien.evaluation.papers.lab import PHOTOS, Lab, Row, Steps
 from mien.files import PathLike, check_writable, replacing
 from mien.workshop.sources import Notify, warn
 
@@ -36,24 +36,32 @@ EXPERIMENTS: dict[str, tuple[Callable[[Lab], Steps], str | None]] = {
 
 
 def run_experiments(
-    data: PathLike, output: PathLike, bench: Bench | None = None, only: Sequence[str] = (), notify: Notify = warn
+    data: PathLike,
+    output: PathLike,
+    bench: Bench | None = None,
+    *,
+    only: Sequence[str] = (),
+    photos: int = PHOTOS,
+    notify: Notify = warn,
 ) -> Results:
     """Write `results.json` and a chart for each experiment into `output`.
 
-    A row that this code and seed have already measured there is kept. A row that can't be measured holds an `error`.
+    A row that this code and these settings have already measured there is kept. One that fails holds an `error`.
+    Sweeps learn from `photos` photos.
     """
     if unknown := [name for name in only if name not in EXPERIMENTS]:
         raise MienError(f"unknown experiment {unknown[0]!r}; choose from {', '.join(EXPERIMENTS)}")
-    lab, file = Lab(require_folder(data), bench or Bench()), Path(output) / "results.json"
+    lab, file = Lab(require_folder(data), bench or Bench(), photos), Path(output) / "results.json"
     file.parent.mkdir(parents=True, exist_ok=True)
     check_writable(file)
     results = _earlier(file)
     code = code_of(*TRAINING, "evaluation/**/*.py")
-    key = key_of("run", code, lab.data.resolve(), lab.bench.finder_key, lab.bench.seed)
+    key = key_of("run", code, lab.data.resolve(), lab.bench.finder_key, lab.bench.seed, photos)
     for name in only or EXPERIMENTS:
         steps, axis = EXPERIMENTS[name]
-        earlier, rows = results.get(name, {}), {}
-        for label, measure in steps(lab):
+        planned, rows = dict(steps(lab)), {}
+        earlier = {label: row for label, row in results.get(name, {}).items() if label in planned}
+        for label, measure in planned.items():
             if earlier.get(label, {}).get("run") == key:
                 rows[label] = earlier[label]
                 continue

@@ -54,7 +54,7 @@ def scales(lab: Lab) -> Steps:
     levels = _changed("amlbp").descriptor.options["scales"]
 
     def run(**options: object) -> Row:
-        recipe, faces = replace(RECIPES["amlbp"], channels=(_changed("amlbp", **options),)), lab.training
+        recipe, faces = replace(RECIPES["amlbp"], channels=(_changed("amlbp", **options),)), lab.sample(2 * lab.photos)
         everyone = [np.ones(len(faces), bool)]
         [embedding] = train_embeddings(recipe, faces.chips, faces.people, everyone, lab.bench.seed, lab.bench.progress)
         return lab.score(embedding.channels[0])
