@@ -24,10 +24,10 @@ def test_the_scan_equals_the_product_with_the_decoded_vectors():
     decoded = (2.0 * np.unpackbits(signs[..., None].view(np.uint8), axis=-1) - 1) * scales[..., None] / 4
     weights = ((query * coder.similarity.cross / coder.steps)[coder.dimensions] * coder.real)[list(coder.groups)]
     levels = np.linspace(-1, 1, 16) * np.abs(weights).max(axis=1)[:, None, None]
-    rounded = np.take_along_axis(levels[:, 0], np.abs(levels - weights[..., None]).argmin(axis=-1), axis=1)
+    nudged = weights[..., None] + 1e-6 * levels[..., -1:]  # zero lies halfway between two levels, and goes up
+    rounded = np.take_along_axis(levels[:, 0], np.abs(levels - nudged).argmin(axis=-1), axis=1)
     expected = (decoded * rounded).sum(axis=(1, 2)) + own
-    # A weight halfway between two levels may go either way.
-    assert np.abs(coder.estimate(query, blocks) - expected).mean() < 0.05 * expected.std()
+    np.testing.assert_allclose(coder.estimate(query, blocks), expected, atol=1e-4)
 
 
 def test_search_keeps_the_top_hit_of_exact_search(crowd):
@@ -81,6 +81,11 @@ def test_extrapolation_is_continuous_and_never_slower_than_a_likelihood_ratio():
     assert identification.levels(table, 1e-2) == pytest.approx([2, 7])
     assert identification.levels(table, 0.99999e-3) == pytest.approx([3, 12], abs=1e-3)
     assert identification.levels(table, 1e-4) == pytest.approx([3 + np.log(10), 17])
+
+
+def test_a_calibration_too_small_to_verify_is_not_extrapolated():
+    table = Thresholds(np.array([1e-3, 1e-2, 1e-1]), np.array([[np.nan, 2, 1], [np.nan, 7, 2]]))
+    assert np.isinf(identification.levels(table, 1e-3)).all()
 
 
 def test_real_members_and_strangers(data, tmp_path):

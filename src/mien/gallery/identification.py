@@ -65,10 +65,10 @@ def levels(accept: Thresholds, rate: float) -> Doubles:
 
     If s is a log likelihood ratio, strangers' scores have e^-s times the density of true pairs' scores, so their
     tail thins about e-fold for each unit of s. The level rises at that pace, or faster if it was rising
-    faster over the last two measured decades.
+    faster over the last two measured decades. A calibration too small for verification's default is not continued.
     """
     least = accept.least_rate
-    if rate >= least or least > accept.rates[-1] / 2:
+    if rate >= least or least > DEFAULT_FAR:
         return accept.at(rate)
     upper = min(100 * least, accept.rates[-1])
     slope = np.maximum((accept.at(least) - accept.at(upper)) / math.log(upper / least), 1)
@@ -103,6 +103,8 @@ def decide(
     if query.mixed or not passes[0]:
         unlike = f"is not like enough to any member for a false-accept rate of {100 * far:g}%"
         reason = f"the face {query.fault or unlike}"
+        if not query.fault and np.isinf(levels(accept, far / members)).any():
+            reason = "the model's calibration is too small for this search; calibrate it on more people"
     elif rivals and best.score - rivals[0].score < MARGIN:
         reason = f"the face matches both {best.name} and {rivals[0].name}"
     name = None if reason else best.name
