@@ -11,6 +11,7 @@ import numpy as np
 from mien.arrays import Bytes, Indices
 from mien.datasets.folder import read_people
 from mien.errors import DataError, MienError
+from mien.evaluation.measures import ranks
 from mien.evaluation.method import Method
 from mien.evaluation.papers.lab import Lab, Row, Steps
 from mien.evaluation.search import search
@@ -21,6 +22,7 @@ from mien.images import load_image
 from mien.model.faceset import FaceSet
 from mien.model.loading import make_finder
 from mien.model.recipes import RECIPES
+from mien.model.trials import encode_all
 
 # The folder, the gallery's photo (the first; frontal light), and what is given in place of detecting.
 _TASKS = {
@@ -46,6 +48,7 @@ class _Task:
 def identification(lab: Lab) -> Steps:
     methods = {
         "default, trained on LFW": partial(_ours, recipe=None),
+        "default, by similarity alone": _by_similarity,
         "slbfle, from the gallery": partial(_ours, recipe="slbfle"),
         "LBPH on the files": partial(_lbph, aligned=False),
         "LBPH on our aligned crops": partial(_lbph, aligned=True),
@@ -85,6 +88,15 @@ def _ours(lab: Lab, task: _Task, recipe: str | None) -> Row:
     subject = Method(RECIPES[recipe], "unsupervised") if recipe else lab.model
     census = search(lab.bench, subject, task.faces, task.people, task.queries, task.gallery)
     return task.row(int((census.ranks <= 1).sum()))
+
+
+def _by_similarity(lab: Lab, task: _Task) -> Row:
+    """The embedding's own ranking, before the Gaussian process."""
+    embedding, faces = lab.model.embedding, task.faces
+    vectors = encode_all(embedding, faces.chips, lab.bench.jobs).astype(np.float32)
+    known = np.isin(faces.sources, task.gallery)
+    scores = embedding.similarity.fused.matrix(vectors[~known], vectors[known])[..., 0]
+    return task.row(int((ranks(scores, faces.people[~known], faces.people[known]) <= 1).sum()))
 
 
 def _lbph(lab: Lab, task: _Task, aligned: bool) -> Row:
