@@ -1,6 +1,6 @@
 """Rank 1 on ORL and Yale B with one gallery photo each, beside OpenCV's LBPH."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -46,7 +46,7 @@ class _Task:
 
 
 def identification(lab: Lab) -> Steps:
-    methods = {
+    methods: dict[str, Callable[[Lab, _Task], Row]] = {
         "default, trained on LFW": partial(_ours, recipe=None),
         "default, by similarity alone": _by_similarity,
         "slbfle, from the gallery": partial(_ours, recipe="slbfle"),
