@@ -64,14 +64,13 @@ def main():
 
     print("| Job | mien, ms | Peer | Peer, ms | Ratio |\n|---|---|---|---|---|")
     with single_threaded():
-        greys = [load_image(jpeg).grey for jpeg in small]
-        boxes = [with_yunet.embed(grey).face.box for grey in greys]
+        boxed = [(load_image(jpeg).grey, face.box) for jpeg in small for face in with_yunet.detect(jpeg)[:1]]
         chip = np.asarray(Image.open(io.BytesIO(small[0])).convert("RGB").resize((112, 112)))
         contestants = {
-            "mien": lambda number: default.embed(greys[number], box=boxes[number]),
+            "mien": lambda number: default.embed(boxed[number][0], box=boxed[number][1]),
             "SFace-shaped network": lambda number: sface.network(chip),
         }
-        show("Face box to template", race(contestants, len(small)))
+        show("Face box to template", race(contestants, len(boxed)))
         for size, photos in (("250x250", small), ("12-megapixel", large)):
             for setting, contestants in (
                 ("YuNet", {"mien": with_yunet, "YuNet and the SFace-shaped network": sface}),
