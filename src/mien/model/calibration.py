@@ -75,7 +75,7 @@ def with_thresholds(
         deviations.append(np.quantile(judged.deviation, 0.99))
     worst = np.maximum(np.fmax.reduce(_extended(accept), axis=1), np.log(_LEAST_MARGIN / RATES))
     tables = np.ma.masked_invalid(_extended(reject))
-    usual = np.ma.average(tables, axis=1, weights=weights).filled(np.nan)
+    usual = np.ma.filled(np.ma.average(tables, axis=1, weights=weights), np.nan)
     return Decision(inputs, posterior, _thresholds(worst), _thresholds(usual), float(max(deviations)))
 
 

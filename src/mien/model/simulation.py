@@ -46,7 +46,7 @@ def simulate(faces: FaceSet, style: str, locator: LandmarkLocator | None, rng: n
 
 
 def _margins(tightness: float, rng: np.random.Generator) -> Array:
-    return np.maximum(_LOOSE + tightness * (_TIGHT - _LOOSE) + rng.normal(0, 3, 4), 1).astype(int)
+    return np.asarray(np.maximum(_LOOSE + tightness * (_TIGHT - _LOOSE) + rng.normal(0, 3, 4), 1), int)
 
 
 def _ripples(scale: float, rng: np.random.Generator) -> Array:
