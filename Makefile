@@ -27,7 +27,7 @@ run: $(VENV)/.run
 	status=$$?; case $$status in 0|1|3) ;; *) exit $$status;; esac
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
