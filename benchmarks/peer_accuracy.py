@@ -28,7 +28,8 @@ def main():
                 scores.append(np.nan if a is None or b is None else peer.similarity(a, b))
     same = np.concatenate([fold.same for fold in folds])
     numbers = np.repeat(np.arange(len(folds)), [len(fold.same) for fold in folds])
-    print(fold_accuracy(np.array(scores), same, numbers), f"pairs with no face: {np.isnan(scores).mean():.2%}")
+    accuracy = np.mean(fold_accuracy(np.array(scores), same, numbers).folds)
+    print(f"accuracy {accuracy:.2%} on {len(scores)} pairs; pairs with no face: {np.isnan(scores).mean():.2%}")
 
 
 if __name__ == "__main__":
