@@ -5,14 +5,14 @@ import multiprocessing
 import resource
 import statistics
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from sklearn import gaussian_process
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct
 from threadpoolctl import threadpool_limits
+from timing import Row, processor_seconds
 
 from mien.gp import search
 from mien.gp.classifier import GaussianProcessClassifier
@@ -20,12 +20,6 @@ from mien.gp.posterior import probability
 
 INPUTS = 10
 INDUCING = 64
-
-
-class Row(NamedTuple):
-    name: str
-    value: float
-    unit: str
 
 
 def pairs(count, inputs=INPUTS):
@@ -37,14 +31,7 @@ def pairs(count, inputs=INPUTS):
     return X, odds + rng.logistic(size=count) > 0
 
 
-def seconds(function, *arguments, repeats=1):
-    """The median processor time of a call."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        function(*arguments)
-        times.append(time.process_time() - start)
-    return statistics.median(times)
+seconds = partial(processor_seconds, statistics.median)
 
 
 def decisions():

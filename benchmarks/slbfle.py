@@ -1,13 +1,13 @@
 """Time SLBFLE and its baselines on one thread: `python benchmarks/slbfle.py`."""
 
-import time
-from typing import NamedTuple
+from functools import partial
 
 import cv2
 import numpy as np
 from skimage import data
 from skimage.feature import local_binary_pattern
 from threadpoolctl import threadpool_limits
+from timing import Row, processor_seconds
 
 from mien.descriptors.baselines.estimators import Baseline
 from mien.descriptors.estimator import as_aligned
@@ -16,21 +16,7 @@ from mien.faces.aligned import Aligned
 from mien.metrics.ddml_training import learn_ddml
 from mien.metrics.projections import Normalise
 
-
-class Row(NamedTuple):
-    name: str
-    value: float
-    unit: str
-
-
-def seconds(function, *arguments, repeats=1):
-    """The least processor time of one call."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        function(*arguments)
-        times.append(time.process_time() - start)
-    return min(times)
+seconds = partial(processor_seconds, min)
 
 
 def portraits(count):

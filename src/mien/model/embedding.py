@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mien.arrays import Array, Floats
+from mien.arrays import Array, Floats, Indices
 from mien.descriptors.base import Descriptor
 from mien.faces.aligned import Aligned, Crop
 from mien.faces.quality import SINGLENESS
@@ -59,8 +59,7 @@ class Embedding:
 
     def pool(self, vectors: Vectors, traits: Floats) -> tuple[Vectors, Floats]:
         """One vector and one row of traits for several photos of a person. Order and repeats don't matter."""
-        rows = list({vector.tobytes(): row for row, vector in enumerate(vectors)}.items())
-        order = [row for _, row in sorted(rows)]
+        order = distinct_rows(vectors)
         vectors, traits = vectors[order], traits[order]
         counts = 1 / traits[:, SINGLENESS]
         shares = counts / counts.sum()
@@ -71,6 +70,12 @@ class Embedding:
         mean_traits = shares @ traits
         mean_traits[SINGLENESS] = 1 / counts.sum()
         return _rounded(np.concatenate(pooled)), mean_traits
+
+
+def distinct_rows(vectors: Vectors) -> Indices:
+    """One row for each different vector, in an order that does not depend on theirs."""
+    rows = {vector.tobytes(): row for row, vector in enumerate(vectors)}
+    return np.array([rows[content] for content in sorted(rows)])
 
 
 def _rounded(values: Array) -> Vectors:

@@ -92,7 +92,8 @@ def gather(
         if isinstance(seen, str):
             failures[index] = seen
         else:
-            row, (chip, traits[len(sources)], hashes[len(sources)]) = len(sources), seen
+            row = len(sources)
+            chip, traits[row], hashes[row] = seen
             images[row], landmarks[row] = chip.images[0], chip.landmarks[0]
             sources.append(index)
         progress(f"finding faces in {name}", index + 1, len(photos))

@@ -18,7 +18,7 @@ from mien.images import Photo, Source, load_image
 from mien.model import storage
 from mien.model.clips import follow
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, usable
-from mien.model.embedding import Embedding
+from mien.model.embedding import Embedding, distinct_rows
 from mien.model.result import Result, Side, Verdict
 from mien.model.template import Template, Templates, Vectors
 from mien.video import is_video
@@ -126,7 +126,7 @@ class Model:
 
     def _disagree(self, stack: Templates, pooled: Vectors) -> bool:
         """Whether many photos speak against the most typical one. A pool of two people would pass for either."""
-        stack = stack.take(np.array(list({vector.tobytes(): row for row, vector in enumerate(stack.vectors)}.values())))
+        stack = stack.take(distinct_rows(stack.vectors))
         typical = np.linalg.norm(stack.vectors.astype(np.float32) - pooled, axis=1).argmin(keepdims=True)
         return bool(
             len(stack) > 1 and (self.judge(stack, stack.take(typical)).for_different > 0).mean() >= _MIXED_SHARE

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Trials:
     traits: Floats
     people: Array
 
-    @property
+    @cached_property
     def same(self) -> Bools:
         labels = np.unique(self.people, return_inverse=True)[1]
         same: Bools = labels[self.pairs[:, 0]] == labels[self.pairs[:, 1]]
@@ -104,8 +105,7 @@ def alike_conditions(trials: Trials, counted: Bools) -> Trials | None:
     if counted.all() or _ALIKE_SHARE * strangers.sum() < _LEAST_ALIKE:
         return None
     conditions = trials.similarities[:, ~counted].sum(axis=1)
-    kept = conditions > np.quantile(conditions[strangers], 1 - _ALIKE_SHARE)
-    return Trials(trials.similarities[kept], trials.pairs[kept], trials.traits, trials.people)
+    return trials.only(conditions > np.quantile(conditions[strangers], 1 - _ALIKE_SHARE))
 
 
 def _pools(faces: FaceSet, rng: np.random.Generator) -> list[Indices]:
