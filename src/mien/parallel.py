@@ -1,6 +1,7 @@
 """Run a function over many items on all cores, in order and in flat memory."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -49,32 +50,47 @@ def ordered(
             future.cancel()
 
 
+def _one_opencv_thread(restore: ExitStack) -> None:
+    import cv2
+
+    if cv2.getNumThreads() > 1:
+        restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+
+
 class _Limits:
     """Thread counts belong to the whole process, so the first holder sets them and the last restores them."""
 
     def __init__(self) -> None:
         self._holders = 0
         self._restore = ExitStack()
-        self._renew_lock()
+        self._lock = threading.RLock()
+        self._before_fork = ExitStack()
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._renew_lock)
+            os.register_at_fork(before=self._fork, after_in_parent=self._forked, after_in_child=self._renew_lock)
+
+    def _fork(self) -> None:
+        """OpenCV would hang in the child, waking workers that it no longer has. So the child gets one thread."""
+        self._lock.acquire()
+        if "cv2" in sys.modules:
+            _one_opencv_thread(self._before_fork)
+
+    def _forked(self) -> None:
+        self._before_fork.close()
+        self._lock.release()
 
     def _renew_lock(self) -> None:
-        self._lock = threading.RLock()
+        self._lock, self._before_fork = threading.RLock(), ExitStack()
 
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep OpenCV and BLAS to one thread. Blocks may nest, or overlap in any order."""
-        import cv2
-
         blas = ThreadpoolController().select(user_api="blas")
         with self._lock:
             # Each holder looks, because SciPy's BLAS may have been loaded since the first did.
             if any(library["num_threads"] > 1 for library in blas.info()):
                 self._restore.enter_context(blas.limit(limits=1))
-            if cv2.getNumThreads() > 1:
-                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
-                cv2.setNumThreads(1)
+            _one_opencv_thread(self._restore)
             self._holders += 1
         try:
             yield
