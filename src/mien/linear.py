@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from mien.arrays import Array, Floats
 from mien.jit import kernel
+from mien.lanes import filled, load, paired_products, total
+
+_STEP, _SUMS = 32, 16  # inputs that are multiplied at once, and the 32-bit sums that they are added to
 
 
 @dataclass(frozen=True)
@@ -27,33 +30,41 @@ class Linear:
         return cls(rounded, np.ascontiguousarray(scales, np.float32), np.ascontiguousarray(bias, np.float32))
 
     def apply(self, vectors: Floats) -> Floats:
+        """Each block of each vector is rounded to 16 bits, or as many as its sums have room for."""
         blocks, outputs, inputs = self.weights.shape
         count = len(vectors)
         result = np.empty((count, blocks, outputs), np.float32)
-        _multiply(vectors.reshape(count, blocks, inputs), self.weights, self.scales, self.bias, result)
+        vectors = np.ascontiguousarray(vectors, np.float32).reshape(count, blocks, inputs)
+        _multiply(vectors, self.weights, self.scales, self.bias, result)
         return result.reshape(count, blocks * outputs)
 
 
 @kernel
 def _multiply(vectors: Floats, weights: Array, scales: Floats, bias: Floats, result: Floats) -> None:
     blocks, outputs, inputs = weights.shape
+    whole, rounded = inputs - inputs % _STEP, np.empty(inputs, np.int16)
+    room = np.float32(min(2**15, 2**31 // 128 // (whole // _SUMS + 1)) - 1)
     for block in range(blocks):
         for row in range(len(vectors)):
+            vector, largest = vectors[row, block], 1
+            for bits in vector.view(np.int32):  # floats order as their bits do, and a maximum of integers vectorises
+                largest = max(largest, bits & 0x7FFFFFFF)
+            unit = max(np.int32(largest).view(np.float32), np.float32(1e-30)) / room
+            for i in range(inputs):
+                rounded[i] = np.int32(np.rint(vector[i] / unit))
             # Four outputs share each load of the input. The last group repeats its final output.
             for p in range(0, outputs, 4):
                 q, r, s = min(p + 1, outputs - 1), min(p + 2, outputs - 1), min(p + 3, outputs - 1)
-                x, wp, wq, wr, ws = (
-                    vectors[row, block],
-                    weights[block, p],
-                    weights[block, q],
-                    weights[block, r],
-                    weights[block, s],
-                )
-                a = b = c = d = np.float32(0)
-                for i in range(inputs):
-                    a += x[i] * np.float32(wp[i])
-                    b += x[i] * np.float32(wq[i])
-                    c += x[i] * np.float32(wr[i])
-                    d += x[i] * np.float32(ws[i])
-                for output, total in ((p, a), (q, b), (r, c), (s, d)):
-                    result[row, block, output] = total * scales[block, output] + bias[block, output]
+                first = block * outputs * inputs
+                a = b = c = d = filled(np.int32(0), _SUMS)
+                for i in range(0, whole, _STEP):
+                    x = load(rounded, i, _STEP)
+                    a = a + paired_products(x, load(weights, first + p * inputs + i, _STEP))
+                    b = b + paired_products(x, load(weights, first + q * inputs + i, _STEP))
+                    c = c + paired_products(x, load(weights, first + r * inputs + i, _STEP))
+                    d = d + paired_products(x, load(weights, first + s * inputs + i, _STEP))
+                for output, value in ((p, total(a)), (q, total(b)), (r, total(c)), (s, total(d))):
+                    rest = 0
+                    for i in range(whole, inputs):
+                        rest += rounded[i] * weights[block, output, i]
+                    result[row, block, output] = (value + rest) * unit * scales[block, output] + bias[block, output]

@@ -6,8 +6,9 @@ from scipy import ndimage
 import mien
 from mien.faces import ibug
 from mien.faces.aligned import CHIP, Aligned, Crop
-from mien.faces.geometry import as_complex, as_points, fit_similarity, resample
+from mien.faces.geometry import as_complex, as_points, fit_similarity
 from mien.faces.regions import REGIONS, region_map
+from mien.faces.warp import GRID, bend, resample
 from mien.images import load_image
 
 
@@ -25,6 +26,15 @@ def test_resampling_shows_the_right_place(a):
     z = a * (x[:20, :24] + 1j * y[:20, :24]) + b
     expected = ndimage.map_coordinates(image.astype(float), [z.imag, z.real], order=1)
     np.testing.assert_allclose(resample(image, (a, b), 24, 20), expected, atol=2)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 9), (9, 1), (40, 50)])
+def test_bending_interpolates_places_and_then_pixels(size):
+    rng = np.random.default_rng(0)
+    image, knots = rng.integers(0, 256, size, np.uint8), rng.uniform(-10, 60, (2, 6, 8)).astype(np.float32)
+    x, y = (ndimage.map_coordinates(axis, np.mgrid[: 5 * GRID, : 7 * GRID] / GRID, order=1) for axis in knots)
+    expected = ndimage.map_coordinates(image.astype(float), [y, x], order=1, mode="nearest")
+    np.testing.assert_allclose(bend(image, knots), expected, atol=2)
 
 
 def test_shrinking_does_not_alias():

@@ -5,7 +5,9 @@ from scipy.linalg import block_diag
 from mien.linear import Linear
 
 
-@pytest.mark.parametrize(("blocks", "inputs", "outputs"), [(1, 1, 1), (1, 37, 4), (3, 16, 7), (2, 130, 9)])
+@pytest.mark.parametrize(
+    ("blocks", "inputs", "outputs"), [(1, 1, 1), (1, 37, 4), (3, 16, 7), (2, 130, 9), (1, 9000, 5)]
+)
 def test_is_the_dense_map_within_rounding(blocks, inputs, outputs):
     rng = np.random.default_rng(0)
     weights = rng.normal(size=(blocks, inputs, outputs)) * rng.uniform(0.01, 100, outputs)
@@ -15,7 +17,15 @@ def test_is_the_dense_map_within_rounding(blocks, inputs, outputs):
     rounded = linear.weights.transpose(0, 2, 1) * linear.scales[:, None].astype(float)
     assert (np.abs(rounded - weights) <= np.abs(weights).max(axis=1, keepdims=True) / 253).all()
     expected = (x - centre) @ block_diag(*rounded) + offset.ravel()
-    np.testing.assert_allclose(linear.apply(x), expected, atol=1e-4 * np.abs(weights).max())
+    half_a_step = np.abs(x).max() / 2**16
+    assert (np.abs(linear.apply(x) - expected) <= 2 * half_a_step * np.abs(rounded).sum(axis=1).ravel()).all()
+
+
+@pytest.mark.parametrize("inputs", [31, 8192, 300_000])
+@pytest.mark.parametrize("value", [-3e9, 1e-9, 0])
+def test_the_largest_sums_do_not_overflow(inputs, value):
+    linear = Linear.quantise(np.ones((inputs, 1)), np.zeros(inputs))
+    assert linear.apply(np.full((1, inputs), value))[0, 0] == pytest.approx(inputs * value, rel=1e-5)
 
 
 def test_an_output_without_weights_is_its_offset():

@@ -1,17 +1,12 @@
 """Binary codes from the signs of integer filters."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from mien.arrays import Array, Bytes
 from mien.errors import DataError
 from mien.jit import kernel
+from mien.lanes import filled, load, store, unless_negative
 
 Codes = NDArray[np.uint16]
 Filters = NDArray[np.int16]
@@ -20,8 +15,7 @@ MAX_BITS = 16
 # The most that a filter's positive weights may add up to. With as much on the negative side, a response
 # lies within 255 * 128 < 2^15 of zero, so 16-bit sums are exact.
 _GAIN = 128
-# One step of the kernel applies this many filters to this many pixels, with every sum in a register.
-_GROUP, _LANES = 4, 64
+_LANES = 64  # one step of the kernel applies four filters to this many pixels, with every sum in a register
 
 
 def integer_filters(filters: Array) -> Filters:
@@ -61,49 +55,6 @@ def hash_codes(image: Bytes, filters: Filters) -> Codes:
     return codes
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _signs(context: Any, pixels: Any, offsets: Any, weights: Any, codes: Any, start: Any, bit: Any) -> Any:
-    """For j < _GROUP and i from `start` for _LANES: set bit `bit + j` of codes[i] where
-    sum_t weights[t, bit + j] * pixels[i + offsets[t]] >= 0.
-
-    Written as portable LLVM vectors, because from a plain loop the compiler keeps the sums in memory.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pixels, offsets, weights, codes = (
-            context.make_array(kind)(context, builder, array)
-            for kind, array in zip(signature.args[:4], arguments[:4], strict=True)
-        )
-        start, bit = arguments[4:]
-        short, word = ir.IntType(16), ir.IntType(32)
-        vector = ir.VectorType(short, _LANES)
-        zero = vector(None)
-
-        def lanes(array: Any, index: Any) -> Any:
-            return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
-
-        def spread(value: Any) -> Any:
-            first = builder.insert_element(zero, value, word(0))
-            return builder.shuffle_vector(first, zero, ir.VectorType(word, _LANES)(None))
-
-        sums = [cgutils.alloca_once_value(builder, zero) for _ in range(_GROUP)]
-        with cgutils.for_range(builder, offsets.nitems) as tap:
-            offset = builder.load(builder.gep(offsets.data, [tap.index]))
-            values = builder.load(lanes(pixels, builder.add(start, offset)), align=2)
-            row = builder.gep(weights.data, [builder.add(builder.mul(tap.index, bit.type(MAX_BITS)), bit)])
-            for j, total in enumerate(sums):
-                weight = spread(builder.load(builder.gep(row, [word(j)])))
-                builder.store(builder.add(builder.load(total), builder.mul(values, weight)), total)
-        code = builder.load(lanes(codes, start), align=2)
-        for j, total in enumerate(sums):
-            flag = spread(builder.shl(short(1 << j), builder.trunc(bit, short)))
-            positive = builder.icmp_signed(">=", builder.load(total), zero)
-            code = builder.or_(code, builder.select(positive, flag, zero))
-        builder.store(code, lanes(codes, start), align=2)
-
-    return types.void(pixels, offsets, weights, codes, types.intp, types.intp), generate
-
-
 @kernel
 def _hash(image: Bytes, filters: Filters, codes: Codes) -> bool:
     """The padded image is walked as one long row, so that narrow images fill the vectors too."""
@@ -132,10 +83,17 @@ def _hash(image: Bytes, filters: Filters, codes: Codes) -> bool:
             pixels[y * stride + x] = source[0]
             row[width + x] = source[width - 1]
 
-    flat = np.zeros(height * stride + _LANES, np.uint16)
+    flat = np.empty(height * stride + _LANES, np.int16)
     for start in range(0, height * stride, _LANES):
-        for bit in range(0, bits, _GROUP):
-            _signs(pixels, offsets, weights, flat, start, bit)
+        code = filled(np.int16(0), _LANES)
+        for k in range(0, bits, 4):
+            a = b = c = d = filled(np.int16(0), _LANES)
+            for tap in range(len(offsets)):
+                seen, weight = load(pixels, start + offsets[tap], _LANES), weights[tap, k:]
+                a, b, c, d = a + seen * weight[0], b + seen * weight[1], c + seen * weight[2], d + seen * weight[3]
+            for j, response in enumerate((a, b, c, d)):
+                code = code + unless_negative(response, 1 << (k + j))
+        store(flat, start, code)
     for y in range(height):
         found = flat[y * stride :]
         for x in range(width):

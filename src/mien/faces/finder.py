@@ -13,9 +13,10 @@ from mien.errors import MienError, NoFaceError, SeveralFacesError
 from mien.faces import ibug
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.detection import Detector, Proposal
-from mien.faces.geometry import Transform, as_complex, as_points, bounds, fill_box, fit_similarity, resample
+from mien.faces.geometry import Transform, as_complex, as_points, bounds, fill_box, fit_similarity
 from mien.faces.landmarks import LandmarkLocator
 from mien.faces.scrutiny import holds_up
+from mien.faces.warp import resample
 from mien.images import Photo
 
 Hint = Mapping[str, ArrayLike]

@@ -7,24 +7,35 @@ import numpy as np
 
 from mien.arrays import Bytes, Floats
 from mien.jit import kernel
+from mien.lanes import filled, greater, lesser, load, store
 
 LANES = 8
+# A gradient is the sum of one vector along an axis (bins 0-3) and one along a diagonal (bins 4-7). Each bin's share
+# is the lesser of two linear functions of it, if that is positive. The rows are their weights of dx, dy, dx and dy.
+_SHARES = np.array(
+    [
+        [1, -1, 1, 1, 1, -1, 1, -1],
+        [1, 1, 1, -1, 0, 0, 0, 0],
+        [1, -1, -1, -1, 0, 0, 0, 0],
+        [-1, -1, 1, -1, 1, 1, -1, -1],
+    ],
+    np.float32,
+) * np.repeat(np.sqrt([1, 2], dtype=np.float32), 4)
 
 
 def gradient_integral(image: Bytes) -> Floats:
     """Gradient magnitude, shared between the two nearest of eight directions."""
-    votes = np.zeros((1, image.shape[0] + 1, (image.shape[1] + 1) * LANES), np.float32)
-    _vote_gradients(image, votes[0])
-    _integrate(votes)
-    return votes
+    integral = np.empty((1, image.shape[0] + 1, (image.shape[1] + 1) * LANES), np.float32)
+    _sum_gradients(image, _SHARES, integral[0])
+    return integral
 
 
 def lbp_integral(image: Bytes) -> Floats:
     """The 16 local binary patterns of four neighbours."""
     votes = np.zeros((2, image.shape[0] + 1, (image.shape[1] + 1) * LANES), np.float32)
     _vote_patterns(image, votes)
-    _integrate(votes)
-    return votes
+    cells = votes.reshape(*votes.shape[:2], -1, LANES)
+    return cells.cumsum(axis=1).cumsum(axis=2).reshape(votes.shape)
 
 
 def pool(integral: Floats, points: Floats, cells: int, cell: float) -> Floats:
@@ -35,16 +46,21 @@ def pool(integral: Floats, points: Floats, cells: int, cell: float) -> Floats:
 
 
 @kernel
-def _vote_gradients(image: Bytes, votes: Floats) -> None:
-    # A gradient is the sum of one vector along an axis (bins 0-3) and one along a diagonal (bins 4-7).
-    for y in range(1, image.shape[0] - 1):
-        above, row, below, out = image[y - 1, 1:], image[y], image[y + 1, 1:], votes[y + 1, 2 * LANES :]
-        for x in range(image.shape[1] - 2):
-            dx, dy = np.int64(row[x + 2]) - np.int64(row[x]), np.int64(below[x]) - np.int64(above[x])
-            left, up, steep = np.int64(dx < 0), np.int64(dy < 0), np.int64(abs(dy) > abs(dx))
-            axis = left + steep * (2 + up - left)
-            out[np.uint64(x * LANES + axis)] = abs(abs(dx) - abs(dy))
-            out[np.uint64(x * LANES + 4 + left + 2 * up)] = np.float32(1.41421356) * np.float32(min(abs(dx), abs(dy)))
+def _sum_gradients(image: Bytes, shares: Floats, integral: Floats) -> None:
+    (height, width), stride = image.shape, integral.shape[1]
+    a, b, c, d = load(shares, 0, LANES), load(shares, 8, LANES), load(shares, 16, LANES), load(shares, 24, LANES)
+    dx, dy = np.zeros(width + 1, np.float32), np.zeros(width + 1, np.float32)
+    integral[0] = 0
+    for y in range(height):
+        inner = np.float32(0 < y < height - 1)
+        above, row, below = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
+        for x in range(width - 2):
+            dx[x + 2] = inner * (np.float32(row[x + 2]) - np.float32(row[x]))
+            dy[x + 2] = inner * (np.float32(below[x + 1]) - np.float32(above[x + 1]))
+        sums = filled(np.float32(0), LANES)
+        for x in range(width + 1):
+            sums = sums + greater(lesser(a * dx[x] + b * dy[x], c * dx[x] + d * dy[x]), 0)
+            store(integral, (y + 1) * stride + x * LANES, load(integral, y * stride + x * LANES, LANES) + sums)
 
 
 @kernel
@@ -57,20 +73,9 @@ def _vote_patterns(image: Bytes, votes: Floats) -> None:
 
 
 @kernel
-def _integrate(votes: Floats) -> None:
-    for plane in range(len(votes)):
-        for y in range(1, votes.shape[1]):
-            row, above = votes[plane, y], votes[plane, y - 1]
-            for i in range(len(row) - LANES):
-                row[i + LANES] += row[i]
-            for i in range(len(row)):
-                row[i] += above[i]
-
-
-@kernel
 def _pool(integral: Floats, points: Floats, cells: int, cell: np.float32, histograms: Floats) -> None:
     planes, height, width = len(integral), integral.shape[1] - 1, integral.shape[2] // LANES - 1
-    stride = (cells + 1) * LANES
+    row, stride = integral.shape[2], (cells + 1) * LANES
     corners = np.empty((cells + 1) * stride, np.float32)
     # Keeps the noise of a flat patch from being scaled up to unit length.
     floor = np.float32(0.25 * (cells * cell) ** 2)
@@ -80,21 +85,19 @@ def _pool(integral: Floats, points: Floats, cells: int, cell: np.float32, histog
             for j in range(cells + 1):
                 y = min(max(points[point, 1] + 0.5 + (j - cells / 2) * cell, 0.0), height - 1e-3)
                 v = np.float32(y - int(y))
-                upper, lower = integral[plane, int(y)], integral[plane, int(y) + 1]
                 for i in range(cells + 1):
                     x = min(max(points[point, 0] + 0.5 + (i - cells / 2) * cell, 0.0), width - 1e-3)
-                    u = np.float32(x - int(x))
-                    for lane in range(LANES):
-                        at = np.uint64(int(x) * LANES + lane)
-                        after = at + np.uint64(LANES)
-                        top = upper[at] + u * (upper[after] - upper[at])
-                        bottom = lower[at] + u * (lower[after] - lower[at])
-                        corners[np.uint64(j * stride + i * LANES + lane)] = top + v * (bottom - top)
+                    u, at = np.float32(x - int(x)), (plane * (height + 1) + int(y)) * row + int(x) * LANES
+                    top, bottom = load(integral, at, LANES), load(integral, at + row, LANES)
+                    top = top + (load(integral, at + LANES, LANES) - top) * u
+                    bottom = bottom + (load(integral, at + row + LANES, LANES) - bottom) * u
+                    store(corners, j * stride + i * LANES, top + (bottom - top) * v)
             for j in range(cells):
-                upper, lower = corners[j * stride :], corners[(j + 1) * stride :]
-                cut = out[(plane * cells + j) * cells * LANES :]
-                for i in range(cells * LANES):
-                    cut[i] = max(lower[i + LANES] - lower[i] - upper[i + LANES] + upper[i], np.float32(0))
+                for i in range(cells):
+                    at = j * stride + i * LANES
+                    right = load(corners, at + stride + LANES, LANES) - load(corners, at + LANES, LANES)
+                    left = load(corners, at + stride, LANES) - load(corners, at, LANES)
+                    store(out, ((plane * cells + j) * cells + i) * LANES, greater(right - left, 0))
         total = floor
         for i in range(len(out)):
             total += out[i]

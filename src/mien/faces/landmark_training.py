@@ -11,8 +11,9 @@ from mien.arrays import Array, Bytes, Floats
 from mien.errors import DataError
 from mien.faces import ibug
 from mien.faces.degrade import blur, crop, shade, turn
-from mien.faces.geometry import as_points, bounds, fill_box, fit_similarity, resample
+from mien.faces.geometry import as_points, bounds, fill_box, fit_similarity
 from mien.faces.landmarks import INTEGRALS, LandmarkLocator, Step, View, descend
+from mien.faces.warp import resample
 from mien.linear import Linear
 from mien.parallel import Progress, silent, threaded
 

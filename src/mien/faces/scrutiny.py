@@ -8,8 +8,8 @@ import numpy as np
 
 from mien.arrays import Array, Bytes
 from mien.faces import ibug
-from mien.faces.geometry import resample
 from mien.faces.landmarks import LandmarkLocator
+from mien.faces.warp import resample
 
 # Other starts, as size and shift in face widths.
 _NUDGES = ((1.1, 0.08 + 0.08j), (1 / 1.1, -0.08 + 0.08j), (1.1, -0.08 - 0.08j), (1 / 1.1, 0.08 - 0.08j))

@@ -1,0 +1,130 @@
+"""Short vectors for kernels, where the compiler would leave a plain loop scalar or keep its sums in memory.
+
+They become portable LLVM vectors, which any processor runs at its own width. `+`, `-` and `*` work on two of one
+kind, or on one and a number. Nothing checks bounds. Kernels inline this code, so clear Numba's cache after editing it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+_WORD = ir.IntType(32)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.count))
+
+
+def _operation(typed: Callable[..., Any]) -> Any:
+    """`typed` takes the arguments' types, and returns a signature and the function that writes the instructions."""
+    return intrinsic(prefer_literal=True)(typed)
+
+
+def _address(context: Any, builder: Any, array: Any, arguments: Any, kind: Lanes) -> Any:
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), context.get_value_type(kind).as_pointer())
+
+
+def _picked(builder: Any, vector: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_WORD, len(places))(places))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) -> Any:
+    if given == kind:
+        return value
+    number = context.cast(builder, value, given, kind.dtype)
+    first = builder.insert_element(context.get_value_type(kind)(None), number, _WORD(0))
+    return _picked(builder, first, [0] * kind.count)
+
+
+@_operation
+def load(_: Any, array: Any, start: Any, count: Any) -> Any:
+    """A constant `count` of elements, from `start` in the memory of a C-contiguous array."""
+    kind = Lanes(array.dtype, count.literal_value)
+
+    def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, array, arguments, kind), align=1)
+
+    return (kind(array, types.intp, count), write) if array.layout == "C" else None
+
+
+@_operation
+def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    def write(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, array, arguments, lanes), align=1)
+
+    return (types.void(array, types.intp, lanes), write) if array.layout == "C" else None
+
+
+@_operation
+def filled(_: Any, value: Any, count: Any) -> Any:
+    kind = Lanes(value, count.literal_value)
+    return kind(value, count), lambda context, builder, _, arguments: _spread(
+        context, builder, arguments[0], value, kind
+    )
+
+
+@_operation
+def paired_products(_: Any, a: Any, b: Any) -> Any:
+    """a[2i] b[2i] + a[2i + 1] b[2i + 1] in 32 bits, for signed integers of up to 16. One instruction on x86."""
+
+    def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        products = builder.mul(*(builder.sext(each, ir.VectorType(_WORD, a.count)) for each in arguments))
+        return builder.add(*(_picked(builder, products, list(range(first, a.count, 2))) for first in (0, 1)))
+
+    return Lanes(types.int32, a.count // 2)(a, b), write
+
+
+@_operation
+def total(_: Any, lanes: Any) -> Any:
+    """The sum, in single precision, of a power of two of lanes."""
+
+    def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        vector, count = arguments[0], lanes.count
+        if lanes.dtype != types.float32:
+            vector = builder.sitofp(vector, ir.VectorType(ir.FloatType(), count))
+        while count := count // 2:
+            vector = builder.fadd(*(_picked(builder, vector, list(range(at, at + count))) for at in (0, count)))
+        return builder.extract_element(vector, _WORD(0))
+
+    return types.float32(lanes), write
+
+
+def _elementwise(integers: Callable[..., Any] | None, floats: Callable[..., Any] | None) -> Any:
+    def typed(_: Any, a: Any, b: Any) -> Any:
+        def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            return instruction(builder, arguments[0], _spread(context, builder, arguments[1], b, a))
+
+        instruction: Any = floats if isinstance(a.dtype, types.Float) else integers
+        return a(a, b), write
+
+    return _operation(typed)
+
+
+lesser = _elementwise(None, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+greater = _elementwise(None, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+unless_negative = _elementwise(
+    lambda builder, a, b: builder.select(builder.icmp_signed(">=", a, a.type(None)), b, a.type(None)), None
+)
+"""The second argument where the first is at least zero, and zero elsewhere."""
+
+
+def _give(symbol: Callable[..., Any], operation: Any) -> None:
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if isinstance(a, Lanes) else None)
+
+
+_give(operator.add, _elementwise(ir.IRBuilder.add, ir.IRBuilder.fadd))
+_give(operator.sub, _elementwise(ir.IRBuilder.sub, ir.IRBuilder.fsub))
+_give(operator.mul, _elementwise(ir.IRBuilder.mul, ir.IRBuilder.fmul))
