@@ -126,7 +126,7 @@ def test_a_list_ignores_order_repeats_and_poor_photos(model, takes):
 
 def test_a_list_of_two_people_gets_no_verdict(model, takes):
     for listed in (takes[::3], takes[1:5], [*takes[:3], takes[3]], [takes[0]] * 9 + [takes[3]]):
-        mixed = model.pool(listed)
+        mixed = mien.Template.from_bytes(model.pool(listed).to_bytes())
         for other in (takes[0], takes[3], mixed):
             result = model.compare(other, mixed, far=0.05)
             assert (result.verdict, "different people" in result.reason) == ("unsure", True)

@@ -12,7 +12,10 @@ from mien.faces.geometry import as_complex
 
 TRAITS = 6
 SHARPNESS, TURN, FIT, SHADOW, WIDTH, SINGLENESS = range(TRAITS)
-"""Columns of a trait vector. `SINGLENESS` is 1 / the number of photos pooled."""
+"""Columns of a trait vector. `SINGLENESS` is 1 / the number of photos pooled.
+
+`WIDTH` is negative for a pool of photos that seem to show different people.
+"""
 
 _TOP, _LEFT = int(CHIP.eye_row) - 16, CHIP.width // 2 - 36
 _INNER = slice(_TOP, _TOP + 80), slice(_LEFT, _LEFT + 72)

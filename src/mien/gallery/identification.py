@@ -100,7 +100,7 @@ def decide(
     best = candidates[0]
     rivals = [each for each, passed in zip(candidates[1:], passes[1:], strict=True) if passed]
     reason = None
-    if query.mixed or not passes[0]:
+    if not passes[0]:
         unlike = f"is not like enough to any member for a false-accept rate of {100 * far:g}%"
         reason = f"the face {query.fault or unlike}"
         if not query.fault and np.isinf(levels(accept, far / members)).any():

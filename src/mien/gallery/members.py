@@ -64,7 +64,7 @@ def delete(sql: Connection, index: Index, slots: Sequence[int]) -> None:
 
 def _warning(name: str, pool: Template) -> str | None:
     if pool.mixed:
-        return f"{name}'s photos seem to show different people, who may all pass as {name}; remove and enrol again"
+        return f"{name}'s photos seem to show different people, so nobody will pass as {name}; remove and enrol again"
     return pool.fault and f"{name} can't be recognised until a better photo is enrolled: the face {pool.fault}"
 
 

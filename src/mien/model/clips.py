@@ -39,4 +39,4 @@ def follow(model: Model, clip: Encoded, choice: str, name: str | None) -> Templa
     count = 1 + int(np.quantile(others, 2 / 3, method="higher"))
     if choice == "only" and count > 1:
         raise SeveralFacesError(f"{name}: the clip shows more than one person; cut it to one")
-    return replace(model.pool(followed), face=None, faces=count, mixed=False)
+    return replace(model.pool(followed), face=None, faces=count).marked(mixed=False)

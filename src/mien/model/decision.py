@@ -16,6 +16,7 @@ CAUTION = 1.5
 
 # No verdict is given on a face outside these limits: the trait, its least and most, and the reason.
 _LIMITS = (
+    (WIDTH, 0.0, math.inf, "is pooled from photos that seem to show different people"),
     (WIDTH, 32.0, math.inf, "is too small (under 32 pixels wide)"),
     (SHARPNESS, -0.7, math.inf, "is too blurred"),
     (TURN, 0.0, 0.55, "is turned too far from the camera"),

@@ -122,7 +122,9 @@ class Model:
         stack = stack.take(good) if good.any() else stack
         vector, traits = self.embedding.pool(stack.vectors, stack.traits)
         mixed = any(each.mixed for each in templates) or self._disagree(stack, vector)
-        return Template(vector, traits, self.fingerprint, None, max(each.faces for each in templates), mixed)
+        return Template(vector, traits, self.fingerprint, None, max(each.faces for each in templates)).marked(
+            mixed=mixed
+        )
 
     def _disagree(self, stack: Templates, pooled: Vectors) -> bool:
         """Whether many photos speak against the most typical one. A pool of two people would pass for either."""
@@ -158,7 +160,6 @@ class Model:
         judged = self.judge(first, second)
         # A photo shows the same person as itself, however poor it is.
         verdicts = np.where(first.copies(second), 1, self.decision.verdicts(judged, far, frr))
-        verdicts[[a.mixed or b.mixed for a, b in pairs]] = 0
         columns = verdicts, judged.probability, judged.uncertainty, judged.score, judged.deviation
         return [
             Result(

@@ -1,7 +1,7 @@
 """Templates: what is kept of a face."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mien.arrays import Array, Bools, Floats
 from mien.errors import ModelError
 from mien.faces.finder import Face
-from mien.faces.quality import FIT, SINGLENESS, TRAITS
+from mien.faces.quality import FIT, SINGLENESS, TRAITS, WIDTH
 from mien.model.decision import fault
 
 Vectors = NDArray[np.int8]
@@ -22,8 +22,7 @@ _HEADER = _FINGERPRINT_BYTES + 4 * TRAITS
 class Template:
     """One face, from one photo or pooled from several. Only a model with the same `embedding` can compare it.
 
-    `face` and `faces` tell which face was used and how many were found. `mixed` is true if the pooled photos
-    seem to show several people, which makes every comparison `unsure`. `to_bytes` leaves these three out.
+    `face` and `faces` tell which face was used and how many were found. `to_bytes` leaves these two out.
     """
 
     vector: Vectors
@@ -31,16 +30,25 @@ class Template:
     embedding: str
     face: Face | None = None
     faces: int = 1
-    mixed: bool = False
 
     @property
     def photos(self) -> int:
         return round(1 / float(self.traits[SINGLENESS]))
 
     @property
+    def mixed(self) -> bool:
+        """Whether the pooled photos seem to show several people, which makes every comparison `unsure`."""
+        return bool(self.traits[WIDTH] < 0)
+
+    def marked(self, *, mixed: bool) -> "Template":
+        traits = self.traits.copy()
+        traits[WIDTH] = abs(traits[WIDTH]) * (-1 if mixed else 1)
+        return replace(self, traits=traits)
+
+    @property
     def fault(self) -> str | None:
         """Why it can get no verdict, to follow "the face"."""
-        return "is pooled from photos that seem to show different people" if self.mixed else fault(self.traits)
+        return fault(self.traits)
 
     @staticmethod
     def size(dimensions: int) -> int:
@@ -98,7 +106,7 @@ class Templates:
         Eyes or landmarks on blank parts of two photos give equal vectors too, so the landmarks must fit.
         """
         equal: Bools = (self.vectors == other.vectors).all(axis=1)
-        return equal & (np.minimum(self.traits[:, FIT], other.traits[:, FIT]) >= 0)
+        return equal & (np.minimum(self.traits, other.traits)[:, [FIT, WIDTH]] >= 0).all(axis=1)
 
     def take(self, rows: slice | Array) -> "Templates":
         return Templates(self.vectors[rows], self.traits[rows], self.embedding)
