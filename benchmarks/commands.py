@@ -1,4 +1,4 @@
-"""Time each command on a small input and on one ten times the size: `python benchmarks/commands.py LFW_IMAGES`."""
+"""Time each command on a small input and on one ten times the size: `python benchmarks/commands.py DATA`."""
 
 import argparse
 import itertools
@@ -26,31 +26,38 @@ def run(folder, arguments, **environment):
     return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB {note}".strip()
 
 
-def lay_out(folder, photos, people):
-    """`people` folders of four photos each, and a list that pairs each photo with the next."""
-    chosen = [(name, paths[:4]) for name, paths in photos.items() if len(paths) >= 4][:people]
-    names = []
-    for name, paths in chosen:
-        (folder / "people" / name).mkdir(parents=True)
-        for path in paths:
-            names.append(f"people/{name}/{path.name}")
-            (folder / names[-1]).symlink_to(path.resolve())
+def lay_out(folder, photos, people, labelled):
+    """Two groups of `people` with four photos each, a list that pairs each photo with the next, and labelled faces."""
+    chosen = [(name, paths[:4]) for name, paths in photos.items() if len(paths) >= 4]
+    links = {
+        f"{group}/{name}/{path.name}": path
+        for group, start in (("people", 0), ("new", people))
+        for name, paths in chosen[start : start + people]
+        for path in paths
+    }
+    for label in sorted(labelled.rglob("*.pts"))[: 4 * people]:
+        links |= {f"labelled/{path.name}": path for path in (label, label.with_suffix(".jpg"))}
+    for name, path in links.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(path.resolve())
+    names = list(links)[: 4 * people]
     (folder / "pairs.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in itertools.pairwise(names)))
     return names
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("images")
-    parser.add_argument("--people", type=int, default=20, help="in the small input")
+    parser.add_argument("data", type=Path, help="holds lfw/images and 300w/train")
+    parser.add_argument("--people", type=int, default=10, help="in the small input")
     arguments = parser.parse_args()
-    collection, photos = read_people(arguments.images), {}
+    collection, photos = read_people(arguments.data / "lfw/images"), {}
+    labelled = arguments.data / "300w/train"
     for path, person in zip(collection.paths, collection.people, strict=True):
         photos.setdefault(person, []).append(path)
     with tempfile.TemporaryDirectory() as scratch:
         small, large = Path(scratch, "small"), Path(scratch, "large")
-        names = lay_out(small, photos, arguments.people)
-        lay_out(large, photos, 10 * arguments.people)
+        names = lay_out(small, photos, arguments.people, labelled)
+        lay_out(large, photos, 10 * arguments.people, labelled)
         verify = f"verify {names[0]} {names[1]}"
         print("| Command | Cost |\n|---|---|")
         print(f"| `verify`, first run | {run(small, verify, NUMBA_CACHE_DIR=f'{scratch}/compiled')} |")
@@ -67,8 +74,15 @@ def main():
             ("enroll", "enroll club.db people --face centre"),
             ("identify", "identify club.db people"),
             ("gallery list", "gallery list club.db"),
+            ("gallery verify", f"gallery verify club.db {Path(names[0]).parent.name} {names[1]}"),
+            ("gallery export", "gallery export club.db copy.db"),
+            ("gallery import", "gallery import other.db copy.db"),
             ("gallery remove", f"gallery remove club.db {Path(names[0]).parent.name}"),
             ("train", "train people -o own.mien --face centre"),
+            ("calibrate", "calibrate new -o calibrated.mien --face centre --model own.mien"),
+            ("train --from", "train new -o adapted.mien --face centre --from own.mien"),
+            ("evaluate folder", "evaluate folder new --face centre --model own.mien"),
+            ("train-landmarks", "train-landmarks labelled -o landmarks.mien"),
         ):
             print(f"| `{label}` | {run(small, command)} | {run(large, command)} |", flush=True)
 

@@ -1,6 +1,6 @@
 """How well faces are found: landmark error and detection rate on 300-W, and false faces in faceless crops.
 
-python benchmarks/faces.py DATA    # holds 300w/test, scenes and models/face_detection_yunet_2023mar.onnx
+python benchmarks/faces.py DATA    # holds 300w/test, lfw, scenes and models/face_detection_yunet_2023mar.onnx
 """
 
 import argparse
@@ -12,12 +12,13 @@ import cv2
 import numpy as np
 
 import mien
+from mien.datasets.folder import find_photos
 from mien.datasets.landmarks import read_landmarks
 from mien.faces.geometry import as_complex, bounds
 from mien.faces.landmark_training import landmark_error
 from mien.images import load_image
 
-CROPS = 500
+CROPS, INVERTED = 500, 200
 SAMPLES = "brick", "coffee", "coins", "grass", "gravel", "moon", "motorcycle_left", "page", "text"
 
 
@@ -79,9 +80,13 @@ def main():
     yunet = arguments.data / "models" / "face_detection_yunet_2023mar.onnx"
     labelled = read_landmarks(arguments.data / "300w" / "test")
     crops = faceless_crops(arguments.data / "scenes", yunet)
+    portraits = list(find_photos(arguments.data / "lfw" / "images"))
+    inverted = [load_image(path).grey[::-1, ::-1] for path in portraits[:: len(portraits) // INVERTED][:INVERTED]]
     print("YuNet helped to choose the crops, so its figure on them is flattered.\n")
-    print(f"| Detector | Found of {len(labelled)} | Mean error | Median | No face in {CROPS} crops | ms a crop |")
-    print("|---|---|---|---|---|---|")
+    print(
+        f"| Detector | Found of {len(labelled)} | Mean error | Median | Clean crops | ms a crop | Clean inverted |"
+    )
+    print("|---|---|---|---|---|---|---|")
     for name in arguments.detectors:
         model = mien.load(arguments.model, detector=yunet if name == "yunet" else name)
         # `none` takes the whole image as the face's box, which 300-W's photos are not.
@@ -91,7 +96,9 @@ def main():
             found = f"{len(errors) / len(labelled):.1%} | {np.mean(errors):.2%} | {np.median(errors):.2%}"
         start = time.process_time()
         clean = np.mean([not model.detect(crop) for crop in crops])
-        print(f"| {name} | {found} | {clean:.1%} | {1000 * (time.process_time() - start) / CROPS:.0f} |", flush=True)
+        cost = 1000 * (time.process_time() - start) / CROPS
+        upright = np.mean([not model.detect(photo) for photo in inverted])
+        print(f"| {name} | {found} | {clean:.1%} | {cost:.0f} | {upright:.1%} |", flush=True)
 
 
 if __name__ == "__main__":
