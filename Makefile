@@ -50,7 +50,7 @@ model: $(VENV)/.run
 		--landmarks $(VENV)/landmarks.mien --calibrate-on "$(MIEN_DATA)/orl" \
 		--calibrate-on "$(MIEN_DATA)/ytf/frames" --calibrate-on-crops "$(MIEN_DATA)/yaleb" \
 		--terms "Embedding: Labeled Faces in the Wild (Huang, Ramesh, Berg, Learned-Miller), public research data." \
-		--terms "Calibration also: ORL (Olivetti Research Laboratory), YouTube Faces (Wolf, Hassner, Maoz) and Extended Yale B (Georghiades, Belhumeur, Kriegman; Lee, Ho), public research data."
+		--terms "Also: ORL (Olivetti Research Laboratory), YouTube Faces (Wolf, Hassner, Maoz) and Extended Yale B (Georghiades, Belhumeur, Kriegman; Lee, Ho), public research data."
 
 clean:
 	rm -rf .venv .venv-bench build dist .mypy_cache .pytest_cache .ruff_cache

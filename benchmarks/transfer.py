@@ -1,10 +1,9 @@
 """Does the false-accept rate hold on a collection that calibration has not seen? `python benchmarks/transfer.py DATA`
 
-It trains the default recipe on LFW View 1's training people, and calibrates it without each other collection in turn.
+It trains the default recipe on LFW View 1's training people, with three other collections and without each in turn.
 """
 
 import argparse
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -12,42 +11,44 @@ import numpy as np
 from mien.datasets.lfw import read_lfw
 from mien.evaluation.bench import Bench
 from mien.evaluation.cache import Cache
-from mien.model.calibration import calibrate
-from mien.model.card import describe_data, new_card
 from mien.model.figures import measure
-from mien.model.model import Model
 from mien.model.recipes import RECIPES
-from mien.model.training import checked, cross_fit
+from mien.model.training import train
+from mien.model.trials import MOST_FACES, choose_faces, trials_of
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, help="as for mien evaluate")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--save", type=Path, help="write the model that is calibrated on them all")
     arguments = parser.parse_args()
     data, bench, recipe = arguments.data, Bench(cache=Cache(arguments.cache)), RECIPES["default"]
     lfw = read_lfw(data / "lfw", view=1)
     faces = bench.find("LFW", lfw.paths, lfw.people, "centre")
-    faces = checked(faces[np.isin(faces.sources, lfw.folds[0].photos)])
+    faces = faces[np.isin(faces.sources, lfw.folds[0].photos)]
     others = [bench.folder(data / "orl"), bench.folder(data / "ytf/frames"), bench.folder(data / "yaleb", crops=True)]
-    trained = cross_fit(recipe, bench.finder, faces, [other.distinct() for other in others])
-
-    def decision_without(name):
-        kept = [collection for key, collection in trained.collections.items() if key != name]
-        return calibrate(recipe, kept, trained.embedding.similarity.counted, 0, list(trained.lessons.values()))
-
-    whole = decision_without(None)
+    missed = [len(other.failures) / (len(other) + len(other.failures)) for other in others]
+    others = [other.distinct() for other in others]
+    whole = train(recipe, bench.finder, faces, others, seed=arguments.seed)
+    if arguments.save:
+        whole.save(arguments.save)
     print("| Collection | No face | False accepts | True accepts | Left out: false accepts | True accepts |")
     print("|---|---|---|---|---|---|")
-    for other in others:
-        trials = trained.collections[other.name][0]
-        figures = [measure(decision, trials) for decision in (whole, decision_without(other.name))]
-        rates = " | ".join(f"{each['false_accepts']:.3%} | {each['true_accepts']:.1%}" for each in figures)
-        print(f"| {other.name} | {len(other.failures) / (len(other) + len(other.failures)):.1%} | {rates} |")
-    if arguments.save:
-        card = new_card(asdict(recipe), 0, describe_data(faces), [describe_data(each) for each in (faces, *others)])
-        Model(bench.finder, trained.embedding, whole, card, faces.hashes).save(arguments.save)
+    for other, share in zip(others, missed, strict=True):
+        without = train(
+            recipe, bench.finder, faces, [each for each in others if each is not other], seed=arguments.seed
+        )
+        rng = np.random.default_rng(arguments.seed)
+        unseen = choose_faces(other[~np.isin(other.people, faces.people)], MOST_FACES, rng)
+        figures = (
+            whole.card["figures"][other.name],
+            measure(without.decision, trials_of(without.embedding, unseen, rng)),
+        )
+        # A pair with a photo in which no face was found is not accepted.
+        rates = (f"{each['false_accepts']:.3%} | {each['true_accepts'] * (1 - share) ** 2:.1%}" for each in figures)
+        print(f"| {other.name} | {share:.1%} | {' | '.join(rates)} |", flush=True)
 
 
 if __name__ == "__main__":

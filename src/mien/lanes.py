@@ -69,6 +69,19 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @_operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element into the cache. It may lie beyond the array."""
+
+    def write(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        address = _address(context, builder, array, arguments, Lanes(array.dtype, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _WORD, _WORD, _WORD])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", fnty=kind)
+        builder.call(hint, [address, _WORD(0), _WORD(3), _WORD(1)])  # to read, to keep, data
+
+    return types.void(array, types.intp), write
+
+
+@_operation
 def filled(_: Any, value: Any, count: Any) -> Any:
     kind = Lanes(value, count.literal_value)
     return kind(value, count), lambda context, builder, _, arguments: _spread(

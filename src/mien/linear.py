@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mien.arrays import Array, Floats
 from mien.jit import kernel
-from mien.lanes import filled, load, paired_products, total
+from mien.lanes import filled, load, paired_products, prefetch, total
 
 _STEP, _SUMS = 32, 16  # inputs that are multiplied at once, and the 32-bit sums that they are added to
 
@@ -58,6 +58,8 @@ def _multiply(vectors: Floats, weights: Array, scales: Floats, bias: Floats, res
                 first = block * outputs * inputs
                 a = b = c = d = filled(np.int32(0), _SUMS)
                 for i in range(0, whole, _STEP):
+                    for line in (0, 64):  # the next group's weights, which come from beyond the core's own cache
+                        prefetch(weights, first + (p + 4) * inputs + 4 * i + line)
                     x = load(rounded, i, _STEP)
                     a = a + paired_products(x, load(weights, first + p * inputs + i, _STEP))
                     b = b + paired_products(x, load(weights, first + q * inputs + i, _STEP))

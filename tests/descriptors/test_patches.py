@@ -11,7 +11,7 @@ from mien.descriptors.lbp import LBP_BINS, lbp_codes
 from mien.descriptors.patches import canvases, scales
 from mien.descriptors.patches.anchors import anchor_weights
 from mien.descriptors.patches.cells import CodeCells
-from mien.descriptors.patches.estimator import LandmarkPatches
+from mien.descriptors.patches.estimator import JoinedPatches, LandmarkPatches
 from mien.faces import ibug
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.geometry import as_complex, as_points
@@ -74,6 +74,12 @@ def test_a_face_and_its_mirror_image_have_one_descriptor(faces, feature, canvas)
     assert np.linalg.norm(fitted.transform(mirrored) - rows) < 0.02 * np.linalg.norm(rows[0] - rows[4])
     assert np.linalg.norm(rows[0] - rows[1]) < np.linalg.norm(rows[0] - rows[4])
     np.testing.assert_array_equal(fitted.transform(faces[5:6]), rows[5:6])
+
+
+def test_joined_patches_are_their_parts_end_to_end(faces):
+    parts = {"feature": "lbp", "scales": (24,)}, {"feature": "gradient", "anchors": "outline"}
+    expected = [LandmarkPatches(**part, pyramid=False, black=4).fit_transform(faces) for part in parts]
+    np.testing.assert_array_equal(JoinedPatches(parts, black=4).fit_transform(faces), np.hstack(expected))
 
 
 def test_reduced_patches_have_unit_length(faces):

@@ -24,8 +24,8 @@ def test_conjugate_gradient_reaches_the_direct_solution():
     penalty = 0.02 * (landmark_training._MOST_STARTS / 600) ** 0.5 / 10
     centred = x - x.mean(axis=0, dtype=float)
     weights = np.linalg.solve(centred.T @ centred + 600 * penalty * np.eye(30), centred.T @ y)
-    fitted = landmark_training._ridge(x.copy(), y, 0.02)
-    np.testing.assert_allclose(fitted.apply(x), centred @ weights + y.mean(axis=0), atol=0.06)
+    fitted, modes = landmark_training._ridge(x.copy(), y, 0.02)
+    np.testing.assert_allclose(fitted.apply(x) @ modes, centred @ weights + y.mean(axis=0), atol=0.06)
 
 
 @pytest.mark.parametrize("feature", ["gradient", "lbp"])

@@ -65,7 +65,8 @@ def test_a_blend_of_nothing_only_moves_the_mean(strangers):
     new = metric.project(vectors)
     vectors[:, :size] -= vectors[:, :size].mean(axis=0)
     old = channel.metric.steps[1].apply(vectors)
-    np.testing.assert_allclose(metric.similarity.matrix(new, new), channel.metric.similarity.matrix(old, old), atol=0.5)
+    expected = channel.metric.similarity.matrix(old, old)
+    np.testing.assert_allclose(metric.similarity.matrix(new, new), expected, atol=0.01 * np.ptp(expected))
 
 
 def test_calibrating_keeps_templates_valid_and_will_not_repeat_itself(lit, small, tmp_path, capsys):

@@ -1,4 +1,4 @@
-"""Worse copies of training photos, so that models learn what bad cameras and lighting do."""
+"""Worse copies of training photos, so that models learn what bad cameras do."""
 
 import cv2
 import numpy as np
@@ -16,18 +16,6 @@ def blur(image: Bytes, rng: np.random.Generator, most: float) -> Bytes:
     _, jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))])
     decoded = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
     return np.asarray(cv2.resize(decoded, (width, height), interpolation=cv2.INTER_LINEAR))
-
-
-def shade(image: Bytes, rng: np.random.Generator, centre: complex, size: float) -> Bytes:
-    """Cast a soft shadow across a face of `size` pixels, change the contrast, and add sensor noise."""
-    y, x = np.ogrid[: image.shape[0], : image.shape[1]]
-    angle = rng.normal(0, 0.6) + np.pi * rng.integers(2)
-    across = ((x - centre.real) * np.cos(angle) + (y - centre.imag) * np.sin(angle)) / size
-    lit = 0.5 + 0.5 * np.tanh((across - rng.normal(0, 0.12)) / rng.uniform(0.03, 0.3))
-    darkest = rng.uniform(0.03, 0.6)
-    shaded = 255 * (image / 255) ** rng.uniform(0.7, 1.6) * (darkest + (1 - darkest) * lit)
-    noisy: Bytes = np.clip(shaded + rng.normal(0, rng.uniform(0, 2), image.shape), 0, 255).astype(np.uint8)
-    return noisy
 
 
 def turn(image: Bytes, shape: Array, rng: np.random.Generator, size: float) -> tuple[Bytes, Array]:

@@ -10,9 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from mien.arrays import Array, Bytes, Floats
 from mien.errors import DataError
 from mien.faces import ibug
-from mien.faces.degrade import blur, crop, shade, turn
+from mien.faces.degrade import blur, crop, turn
 from mien.faces.geometry import as_points, bounds, fill_box, fit_similarity
 from mien.faces.landmarks import INTEGRALS, LandmarkLocator, Step, View, descend
+from mien.faces.lighting import Lamp
 from mien.faces.warp import resample
 from mien.linear import Linear
 from mien.parallel import Progress, silent, threaded
@@ -32,6 +33,7 @@ SCHEDULE = (
     (64, 3, 4.0, _ALL, 0.05),
     (80, 3, 3.5, _ALL, 0.06),
 )
+_MODES = 40  # of 136; the rest would move a landmark by a thousandth of the face's width
 _JUDGE = (48, 4, 4.0, _MANY)
 _FACE, _FRAME = 104, 208  # pixels; training faces are kept at this size in a frame of that size
 _MOST_STARTS = 60_000  # bounds memory: this many rows of features are held at once
@@ -65,13 +67,14 @@ def train_landmarks(
         view = View(feature, resolution, cells, cell, points)
         features, zooms = _observe(view, mean, images, shapes, jobs)
         corrections = as_points((truth - shapes) / zooms).reshape(len(shapes), -1)
-        steps.append(Step(view, _ridge(features, corrections, penalty)))
-        shapes = shapes + zooms * steps[-1].regressor.apply(features).view(np.complex64)
+        steps.append(Step(view, *_ridge(features, corrections, penalty)))
+        shapes = shapes + zooms * steps[-1].corrections(features)
         shapes = _swap_errors(mean, shapes, truth, rng)
     progress("learning descent steps", len(steps), len(SCHEDULE) + 1)
-    judge = _train_judge(View(feature, *_JUDGE), tuple(steps), mean, faces, rng, jobs)
+    view = View(feature, *_JUDGE)
+    judge = _train_judge(view, tuple(steps), mean, faces, rng, jobs)
     progress("learning descent steps", len(steps) + 1, len(SCHEDULE) + 1)
-    return LandmarkLocator(as_points(mean), tuple(steps), judge)
+    return LandmarkLocator(as_points(mean), tuple(steps), view, judge)
 
 
 def landmark_error(shape: Array, truth: Array) -> float:
@@ -98,11 +101,12 @@ def _copies(face: Example, rng: np.random.Generator) -> Iterator[Example]:
         yield turn(picture, points, rng, _FACE)
         if rng.random() < 0.5:
             picture, points = turn(picture, points, rng, _FACE)
-        if rng.random() < 0.25:  # as if cropped tight around the face
+        shaded = rng.random() < 0.5
+        if shaded:
+            picture = Lamp.drawn(rng).shine(picture, points, rng)
+        if rng.random() < (0.4 if shaded else 0.2):  # as if cropped tight around the face
             margin = round((_FRAME - _FACE * rng.uniform(0.8, 1.1)) / 2)
             picture = crop(picture, margin, margin - 8, margin, margin)
-        if rng.random() < 0.4:
-            picture = shade(picture, rng, points.mean(), _FACE)
         yield blur(picture, rng, 3.0), points
 
 
@@ -140,8 +144,11 @@ def _observe(view: View, mean: Array, images: Sequence[Bytes], shapes: Array, jo
     return np.fromiter(rows, (np.float32, width), len(shapes)), np.array(poses, np.complex64)[:, :1]
 
 
-def _ridge(features: Floats, targets: Floats, penalty: float) -> Linear:
-    """Ridge regression, with the normal equations of all targets solved by one run of conjugate gradient."""
+def _ridge(features: Floats, targets: Floats, penalty: float) -> tuple[Linear, Floats]:
+    """Ridge regression, with the normal equations of all targets solved by one run of conjugate gradient.
+
+    It comes as a map onto the principal modes of its predictions, and those modes.
+    """
     centre, offset = features.mean(axis=0), targets.mean(axis=0)
     features -= centre
     normal, right = features.T @ features / len(features), features.T @ (targets - offset) / len(features)
@@ -152,7 +159,9 @@ def _ridge(features: Floats, targets: Floats, penalty: float) -> Linear:
         (right.size, right.size), lambda w: (normal @ w.reshape(right.shape)).ravel(), dtype=np.float32
     )
     weights, _ = cg(system, right.ravel(), rtol=1e-3, maxiter=100)
-    return Linear.quantise(weights.reshape(right.shape), centre, offset)
+    weights = weights.reshape(right.shape)
+    modes = np.linalg.eigh(weights.T @ right)[1][:, -_MODES:]
+    return Linear.quantise(weights @ modes, centre, offset @ modes), np.ascontiguousarray(modes.T, np.float32)
 
 
 def _decoy(face: Example, mean: Array, rng: np.random.Generator) -> Example:
@@ -180,7 +189,7 @@ def _train_judge(
     faces: list[Example],
     rng: np.random.Generator,
     jobs: int | None,
-) -> Step:
+) -> Linear:
     """Logistic regression between where the descent ends on faces and where it ends on anything else."""
     count = min(4 * len(faces), _MOST_STARTS // 5)
     chosen = [faces[row] for row in np.resize(rng.permutation(len(faces)), 3 * count)]
@@ -191,4 +200,4 @@ def _train_judge(
     on_face = np.array([landmark_error(shape, face[1]) < 0.18 for shape, face in zip(shapes, chosen, strict=True)])
     centre = features.mean(axis=0)
     fitted = LogisticRegression(C=1.0, max_iter=300).fit(features - centre, on_face)
-    return Step(view, Linear.quantise(fitted.coef_.T, centre, fitted.intercept_))
+    return Linear.quantise(fitted.coef_.T, centre, fitted.intercept_)

@@ -12,10 +12,12 @@ import numpy as np
 from mien.arrays import Array, Bytes, Floats, Indices
 from mien.faces.geometry import Transform, as_complex, as_points, fit_similarity
 from mien.faces.histograms import gradient_integral, lbp_integral, pool
+from mien.faces.tone import lifted
 from mien.faces.warp import resample
 from mien.linear import Linear
 
 INTEGRALS = {"gradient": gradient_integral, "lbp": lbp_integral}
+_BLACK = 8
 
 
 @dataclass(frozen=True)
@@ -32,23 +34,31 @@ class View:
         side = round(1.12 * self.resolution + self.cells * self.cell)
         a = pose[0] / self.resolution
         b = pose[1] - a * (side - 1) / 2 * (1 + 1j)
-        integral = INTEGRALS[self.feature](resample(image, (a, b), side, side))
+        integral = INTEGRALS[self.feature](lifted(resample(image, (a, b), side, side), _BLACK))
         return pool(integral, as_points((shape[self.points] - b) / a), self.cells, self.cell).reshape(1, -1)
 
 
 @dataclass(frozen=True)
 class Step:
+    """The `regressor` gives the weights of a few `modes`, the ways in which this step moves a shape."""
+
     view: View
     regressor: Linear
+    modes: Floats
+
+    def corrections(self, features: Floats) -> Array:
+        """One complex row for each row of `features`, in face widths."""
+        return (self.regressor.apply(features) @ self.modes).view(np.complex64)
 
 
 @dataclass(frozen=True)
 class LandmarkLocator:
-    """Safe to share between threads. `judge` gives the log-odds that the shape sits on a face."""
+    """Safe to share between threads. `judge` gives, from its view, the log-odds that the shape sits on a face."""
 
     mean: Floats
     steps: tuple[Step, ...]
-    judge: Step
+    judge_view: View
+    judge: Linear
 
     def locate(self, image: Bytes, start: Transform) -> tuple[Array, float]:
         """The shape reached from the mean shape placed at `start`, and the confidence in it, from 0 to 1."""
@@ -57,8 +67,8 @@ class LandmarkLocator:
         return shape, self.confidence(image, shape)
 
     def confidence(self, image: Bytes, shape: Array) -> float:
-        features = self.judge.view.observe(image, shape, self.pose(shape))
-        return 0.5 + 0.5 * math.tanh(self.judge.regressor.apply(features)[0, 0] / 2)
+        features = self.judge_view.observe(image, shape, self.pose(shape))
+        return 0.5 + 0.5 * math.tanh(self.judge.apply(features)[0, 0] / 2)
 
     def pose(self, shape: Array) -> Transform:
         return fit_similarity(as_complex(self.mean), shape)
@@ -67,6 +77,5 @@ class LandmarkLocator:
 def descend(steps: tuple[Step, ...], mean: Array, image: Bytes, shape: Array) -> Array:
     for step in steps:
         pose = fit_similarity(mean, shape)
-        correction = step.regressor.apply(step.view.observe(image, shape, pose))
-        shape = shape + pose[0] * correction[0].view(np.complex64)
+        shape = shape + pose[0] * step.corrections(step.view.observe(image, shape, pose))[0]
     return shape

@@ -40,11 +40,15 @@ class Similarity:
             np.ones(1, bool),
         )
 
+    @property
+    def counts(self) -> Bools:
+        """Whether each dimension is in a counted part."""
+        return np.repeat(self.counted, np.diff([*self.starts, len(self.cross)]))
+
     @cached_property
     def fused(self) -> "Similarity":
         """The sum of the counted parts, as one part."""
-        kept = np.repeat(self.counted, np.diff([*self.starts, len(self.cross)]))
-        return Similarity(self.cross * kept, self.own * kept, self.starts[:1], np.ones(1, bool))
+        return Similarity(self.cross * self.counts, self.own * self.counts, self.starts[:1], np.ones(1, bool))
 
     def pairs(self, a: Floats, b: Floats) -> Floats:
         """`(n, parts)` for rows of `a` and `b` taken in step. Exactly symmetric."""

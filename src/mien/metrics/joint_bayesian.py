@@ -19,7 +19,10 @@ from mien.metrics.estimator import MetricEstimator
 from mien.metrics.pca import principal_axes
 from mien.metrics.projections import Normalise
 
-_DRIFT = 0.3  # the weight of made-up variation, against 1 for the real
+# Powers of a person's number of photos, chosen on LFW's View 1: the weight of each photo in the covariance within
+# people, where a few people would drown the rest, and of their mean in that between, where few photos are mostly noise.
+_WITHIN_POWER, _BETWEEN_POWER = -0.4, 1.2
+_BOLDNESS = 2.0  # gives back, in the scores, what shrinkage and drift took from l
 _CONDITION_FLOOR = 5.0  # in mean within-person variances; keeps faint directions out of the conditions
 
 
@@ -36,7 +39,7 @@ class JointBayesian(MetricEstimator):
         *,
         size: int = 256,
         conditions: int = 0,
-        shrinkage: float = 0.4,
+        shrinkage: float = 0.3,
         random_state: int = 0,
     ) -> None:
         self.components = components
@@ -46,7 +49,10 @@ class JointBayesian(MetricEstimator):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array, *, drift: Array | None = None) -> Self:
-        """Rows of `drift` are changes in `X` that should not matter, such as those that blurring makes."""
+        """Rows of `drift` are changes in `X` that should not matter, such as those that blurring makes.
+
+        The sum of their outer products is added to the covariance within people.
+        """
         X = np.asarray(X, np.float32)
         mean, axes, _ = principal_axes(X, self.components, self.random_state)
         centre, within, between = scatter(X @ axes - mean @ axes, y)
@@ -55,12 +61,12 @@ class JointBayesian(MetricEstimator):
         noise = within + self.shrinkage * max(1.0, len(within) / (len(y) - len(np.unique(y)))) * floor
         if drift is not None:
             moved = np.asarray(drift, np.float32) @ axes
-            noise += _DRIFT / len(moved) * moved.T @ moved
+            noise += moved.T @ moved
         directions, variances = people_axes(noise, between, self.size)
         if self.conditions:
             _, varying = _leading(within, within + between + _CONDITION_FLOOR * floor, self.conditions)
             directions = np.hstack([directions, varying])
-        self.metric_ = bayesian_metric(axes @ directions, mean + axes @ centre, variances)
+        self.metric_ = bayesian_metric(axes @ directions, mean + axes @ centre, _BOLDNESS * variances)
         return self
 
 
@@ -71,14 +77,15 @@ def scatter(X: Floats, people: Array) -> tuple[Floats, Floats, Floats]:
         raise DataError("a metric needs at least two people, and two photos of one of them")
     shares = (1 / counts[labels]).astype(np.float32)
     means = sparse.csr_array((shares, (labels, np.arange(len(X))))) @ X
-    noise = (X - means[labels])[counts[labels] > 1]
-    within = noise.T @ noise / (len(X) - len(counts))
+    says = (counts**_WITHIN_POWER).astype(np.float32)
+    noise = ((X - means[labels]) * np.sqrt(says)[labels, None])[counts[labels] > 1]
+    within = noise.T @ noise / np.float32(says @ (counts - 1))
     if not np.trace(within) > 0:
         raise DataError("each person's photos are all the same, so they show nothing of how a face varies")
-    weights = (counts / len(X)).astype(np.float32)
+    weights = (counts**_BETWEEN_POWER / np.sum(counts**_BETWEEN_POWER)).astype(np.float32)
     centre = weights @ means
     spread = (means - centre) * np.sqrt(weights)[:, None]
-    return centre, within, spread.T @ spread - within * np.float32(len(counts) / len(X))
+    return centre, within, spread.T @ spread - within * np.float32(np.sum(weights / counts))
 
 
 def people_axes(within: Floats, between: Floats, size: int) -> tuple[Array, Floats]:

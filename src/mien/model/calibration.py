@@ -1,13 +1,14 @@
 """Fit the decision: one Gaussian process for all collections, and thresholds that hold on the worst of them."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from mien.arrays import Array, Bools, Doubles, Floats, Indices
 from mien.errors import DataError
-from mien.faces.quality import FIT, SHARPNESS, SINGLENESS, TURN
+from mien.faces.quality import FIT, SHADOW, SHARPNESS, SINGLENESS, TURN
 from mien.gp.posterior import Posterior
 from mien.model.decision import Decision, Inputs, Judgements, Thresholds, judge
 from mien.model.recipes import Recipe
@@ -16,43 +17,55 @@ from mien.parallel import batches, threaded
 
 RATES = np.array([float(f"{digit}e{power}") for power in range(-7, 0) for digit in (1, 2, 3, 5)])
 _PLAIN = Inputs((SINGLENESS,), (SINGLENESS,))
-_WITH_QUALITY = Inputs((SHARPNESS, FIT, SINGLENESS), (SHARPNESS, TURN, SINGLENESS))
-_PAIRS = 12_000  # of each class, over all collections, that the Gaussian process is fitted to
+_WITH_QUALITY = Inputs((SHARPNESS, FIT, SINGLENESS), (SHARPNESS, TURN, SHADOW, SINGLENESS))
+_PAIRS = 24_000  # of each class, over all collections, that the Gaussian process is fitted to
 _POOLED_SHARE = 0.2
-_HARD_SHARE = 0.03  # half of the strangers are drawn from this share that looks most alike, and weigh less
+# Strangers are ranked by likeness and cut at these shares. As many are drawn from each group, so the few that set
+# thresholds are well covered.
+_HARD_SHARES = np.array([0.004, 0.04])
 # Odds of 1 / rate would bound false accepts if the probabilities were exact. Collections that calibration has not
 # seen need a margin, so however clean the seen ones are, `same` needs this share of those odds.
-_LEAST_MARGIN = 0.07
+_LEAST_MARGIN = 0.06
 _PHOTOS_PER_MEETING = 20  # more photo pairs of the same two people add no certainty
+
+
+class Weight(NamedTuple):
+    """A collection's `share` in the probabilities, and how many times over each of its pairs of `strangers` counts."""
+
+    share: float
+    strangers: float = 1.0
 
 
 def calibrate(
     recipe: Recipe,
-    collections: Sequence[tuple[Trials, float]],
+    collections: Sequence[tuple[Trials, Weight]],
     counted: Bools,
     seed: int = 0,
-    lessons: Sequence[tuple[Trials, float]] = (),
+    lessons: Sequence[tuple[Trials, Weight]] = (),
 ) -> Decision:
-    """Each collection comes with its weight in the probabilities. `counted` marks the parts that tell identity.
+    """`counted` marks the parts that tell identity.
 
     `lessons` shape the probabilities like `collections`, but no error rate is promised on them.
     """
     inputs = _WITH_QUALITY if recipe.robust else _PLAIN
     posterior = fit_posterior(recipe, inputs, [*collections, *lessons], counted, seed)
-    return with_thresholds(inputs, posterior, *zip(*collections, strict=True))
+    shares = [weight.share for _, weight in collections]
+    return with_thresholds(inputs, posterior, [trials for trials, _ in collections], shares)
 
 
 def fit_posterior(
-    recipe: Recipe, inputs: Inputs, collections: Sequence[tuple[Trials, float]], counted: Bools, seed: int = 0
+    recipe: Recipe, inputs: Inputs, collections: Sequence[tuple[Trials, Weight]], counted: Bools, seed: int = 0
 ) -> Posterior:
-    rng, total = np.random.default_rng(seed), sum(weight for _, weight in collections)
+    rng, total = np.random.default_rng(seed), sum(weight.share for _, weight in collections)
     samples = [
-        sample_pairs(trials, inputs, round(_PAIRS * weight / total), counted, rng) for trials, weight in collections
+        sample_pairs(trials, inputs, round(_PAIRS * weight.share / total), counted, rng)
+        for trials, weight in collections
     ]
     X, same, weights = (np.concatenate(column) for column in zip(*samples, strict=True))
     if same.all() or not same.any():
         raise DataError("calibration needs pairs of one person from different sittings, and pairs of two people")
-    weights = weights * np.where(same, weights[~same].sum() / weights[same].sum(), 1)
+    strangers = np.repeat([weight.strangers for _, weight in collections], [len(rows) for rows, _, _ in samples])
+    weights = weights * np.where(same, weights[~same].sum() / weights[same].sum(), strangers)
     posterior: Posterior = recipe.decision.build(seed).fit(X, same, weights).posterior_
     return posterior
 
@@ -105,9 +118,9 @@ def sample_pairs(
         _, owners, pairs = np.unique(trials.people[trials.pairs[mates, 0]], return_inverse=True, return_counts=True)
         rows.append(rng.choice(mates, size, p=1 / pairs[owners] / len(pairs)))
         weights.append(np.ones(size))
-        hard = int(np.ceil(_HARD_SHARE * len(strangers)))
-        order = strangers[np.argpartition(-trials.similarities[strangers][:, counted].sum(axis=1), hard - 1)]
-        for group in (order[:hard], order[hard:]):
+        cuts = (_HARD_SHARES * len(strangers)).astype(int)
+        order = strangers[np.argpartition(-trials.similarities[strangers][:, counted].sum(axis=1), cuts)]
+        for group in np.split(order, cuts):
             drawn = min(size // 2 + 1, len(group))
             rows.append(rng.choice(group, drawn, replace=False))
             weights.append(np.full(drawn, size * len(group) / len(strangers) / max(drawn, 1)))

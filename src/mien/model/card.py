@@ -25,13 +25,15 @@ def describe_data(faces: FaceSet) -> dict[str, Any]:
     }
 
 
-def new_card(recipe: dict[str, Any], seed: int, training: dict[str, Any], calibration: list[dict[str, Any]]) -> Card:
+def new_card(
+    recipe: dict[str, Any], seed: int, training: list[dict[str, Any]], calibration: list[dict[str, Any]]
+) -> Card:
     return {
         "recipe": recipe["name"],
         "summary": recipe["summary"],
         "stages": recipe,
         "seed": seed,
-        "data": {"embedding": [training], "calibration": calibration},
+        "data": {"embedding": training, "calibration": calibration},
         "terms": [],
         "figures": {},
         "limits": LIMITS,

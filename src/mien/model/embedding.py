@@ -17,7 +17,7 @@ from mien.model.template import Vectors
 class Channel:
     """One descriptor with its metric. Projected vectors are stored in units of `step`.
 
-    `weight` scales its similarity, so that the channels' similarities can be summed.
+    `weight` scales the counted parts of its similarity, so that those of all channels can be summed.
     """
 
     name: str
@@ -26,6 +26,11 @@ class Channel:
     metric: Metric
     step: float
     weight: float
+
+    @property
+    def scales(self) -> Floats:
+        """What each dimension's terms are multiplied by, for stored vectors."""
+        return (self.step**2 * np.where(self.metric.similarity.counts, self.weight, 1)).astype(np.float32)
 
     def describe(self, chips: Aligned) -> Floats:
         return self.descriptor.describe(self.crop.cut(chips))
@@ -49,7 +54,7 @@ class Embedding:
     @cached_property
     def similarity(self) -> Similarity:
         """For stored vectors, cast to float32."""
-        parts = [(channel.metric.similarity, np.float32(channel.weight * channel.step**2)) for channel in self.channels]
+        parts = [(channel.metric.similarity, channel.scales) for channel in self.channels]
         return Similarity(
             np.concatenate([part.cross * scale for part, scale in parts]),
             np.concatenate([part.own * scale for part, scale in parts]),

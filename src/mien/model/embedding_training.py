@@ -11,14 +11,13 @@ from mien.descriptors.estimator import describe_all
 from mien.faces.aligned import Aligned
 from mien.metrics.base import Metric
 from mien.metrics.ddml_training import learn_ddml
+from mien.model.drift import Drifts
 from mien.model.embedding import Channel, Embedding
+from mien.model.faceset import FaceSet
 from mien.model.recipes import WHITENED, ChannelRecipe, Recipe
-from mien.model.simulation import degraded
 from mien.parallel import Progress, batches, silent, threaded
 
-_DRIFT_STYLES = ("blurred", "blurred", "blurred", "cropped", "cropped", "shadowed", "covered")
-_DRIFT_FACES = 300  # of each style
-_UNLABELLED_FACES = 4000
+_UNLABELLED_FACES, _SCALING_FACES = 4000, 512
 
 
 def train_embeddings(
@@ -28,11 +27,13 @@ def train_embeddings(
     subsets: Sequence[Bools],
     seed: int = 0,
     progress: Progress = silent,
+    teachers: Sequence[FaceSet] = (),
 ) -> list[Embedding]:
-    """One embedding for each subset of the faces. They share their descriptors, and differ in their metrics."""
-    rng = np.random.default_rng(seed)
-    origins = [rng.permutation(len(chips))[:_DRIFT_FACES] for _ in _DRIFT_STYLES] if recipe.robust else []
-    copies = [degraded(chips[rows], style, rng, 30) for rows, style in zip(origins, _DRIFT_STYLES, strict=False)]
+    """One embedding for each subset of the faces. They share their descriptors, and differ in their metrics.
+
+    `teachers` show how one person's photos differ under other cameras.
+    """
+    sources = Drifts(chips, people, teachers, np.random.default_rng(seed), made_up=recipe.robust)
     steps = len(recipe.channels) * (1 + len(subsets))
     learned: list[list[Channel]] = []
     for spec in recipe.channels:
@@ -40,18 +41,15 @@ def train_embeddings(
         faces = spec.crop.cut(chips)
         descriptor = spec.descriptor.build(seed).fit(faces, people).descriptor_
         described = describe_all(descriptor, faces)
-        drifts = [
-            describe_all(descriptor, spec.crop.cut(copy)) - described[rows]
-            for copy, rows in zip(copies, origins, strict=True)
-        ]
+        drifts = sources.under(descriptor, spec.crop, described)
         channels = []
         for subset in subsets:
             trainer, rows = spec.metric.build(seed), slice(None) if subset.all() else subset
             extra = {}
             if drifts and "drift" in inspect.signature(trainer.fit).parameters:
-                extra["drift"] = np.concatenate([drift[subset[at]] for drift, at in zip(drifts, origins, strict=True)])
-            metric = trainer.fit(described[rows], people[rows], **extra).metric_
-            channels.append(scaled_channel(spec, descriptor, metric, described))
+                extra["drift"] = np.concatenate([drift.without(people[~subset]) for drift in drifts])
+            seen = described[rows]
+            channels.append(scaled_channel(spec, descriptor, trainer.fit(seen, people[rows], **extra).metric_, seen))
             progress("learning the embedding", len(learned) * (1 + len(subsets)) + 1 + len(channels), steps)
         learned.append(channels)
     return [Embedding(channels) for channels in zip(*learned, strict=True)]
@@ -86,14 +84,19 @@ def paired_channel(
     top = learn_ddml(vectors, places.reshape(pairs.shape), same, seed=seed)
     metric = Metric(whitened.metric.steps + top.steps, top.similarity)
     return scaled_channel(
-        spec, whitened.descriptor, metric, whitened.describe(chips[rows[:: max(len(rows) // 256, 1)]])
+        spec, whitened.descriptor, metric, whitened.describe(chips[rows[:: max(len(rows) // _SCALING_FACES, 1)]])
     )
 
 
 def scaled_channel(spec: ChannelRecipe, descriptor: Descriptor, metric: Metric, described: Floats) -> Channel:
-    """Choose the channel's step and weight from a sample of descriptors."""
-    vectors = metric.project(np.ascontiguousarray(described[:: max(len(described) // 256, 1)]))
-    scores = metric.similarity.fused.matrix(vectors, vectors)[np.triu_indices(len(vectors), 1)]
+    """Choose the channel's step and weight from a sample of the descriptors that the metric learned from.
+
+    The weight comes from the cross term alone, each face against itself included. Its spread is much the same for new
+    faces, which that of the whole score is not. So twins that learned from fewer people score on one scale.
+    """
+    vectors = metric.project(described[:: max(len(described) // _SCALING_FACES, 1)])
+    centred = vectors - vectors.mean(axis=0)
+    spread = np.std((centred * metric.similarity.fused.cross) @ centred.T)
     # New faces reach further than training faces do, most of all after whitening.
     step = 1.5 * float(np.abs(vectors).max()) / 127
-    return Channel(spec.name, spec.crop, descriptor, metric, step, spec.weight / max(float(scores.std()), 1e-6))
+    return Channel(spec.name, spec.crop, descriptor, metric, step, spec.weight / max(float(spread), 1e-6))

@@ -9,7 +9,7 @@ from mien.faces.aligned import CHIP, Crop
 
 _BASELINES = "mien.descriptors.baselines.estimators"
 _TRAINERS = {
-    "LandmarkPatches": "mien.descriptors.patches.estimator",
+    **dict.fromkeys(("LandmarkPatches", "JoinedPatches"), "mien.descriptors.patches.estimator"),
     "SLBFLE": "mien.descriptors.slbfle.estimator",
     **dict.fromkeys(
         ("LBP", "CSLBP", "FPLBP", "HighDimLBP", "DenseSIFT", "SparseSIFT", "HOG", "Gabor", "LE"), _BASELINES
@@ -59,36 +59,30 @@ class Recipe:
     name: str
     summary: str
     channels: tuple[ChannelRecipe, ...]
-    decision: Stage = Stage("GaussianProcessClassifier", {"kernel": "spectral-mixture", "inducing": 64, "max_iter": 30})
+    decision: Stage = Stage(
+        "GaussianProcessClassifier", {"kernel": "spectral-mixture", "inducing": 64, "max_iter": 30, "subsample": 8000}
+    )
     most_photos: int = 4000
     robust: bool = False
     five_point: bool = False
 
 
-def _patches(feature: str, **options: Any) -> Stage:
-    return Stage("LandmarkPatches", {"feature": feature, **options})
-
-
-def _bayesian(size: int, conditions: int = 0) -> Stage:
-    return Stage("JointBayesian", {"size": size, "conditions": conditions})
-
-
-_SCALES = (48, 64, 34, 24)
+_CODES = {"feature": "codes", "cell_size": 32, "patch_size": 96}
+_PARTS = (
+    _CODES | {"scales": (48, 64, 34, 24), "adaptive": True, "canvas": "frontal"},
+    {"feature": "gradient", "cells": 5, "cell": 6, "patch_size": 96},
+    _CODES | {"anchors": "outline", "scales": (36,)},
+)
 _JOINED = (
     ChannelRecipe(
-        "codes",
-        _patches("codes", scales=_SCALES, adaptive=True, canvas="frontal", cell_size=64, patch_size=128),
-        _bayesian(384, 64),
-    ),
-    ChannelRecipe("gradients", _patches("gradient", cells=5, cell=6, patch_size=96), _bayesian(256), weight=0.8),
-    ChannelRecipe(
-        "outline",
-        _patches("codes", anchors="outline", scales=(40,), cell_size=48, patch_size=128),
-        _bayesian(192, 48),
-        weight=0.5,
+        "joined",
+        Stage("JoinedPatches", {"parts": _PARTS, "black": 2}),
+        Stage("JointBayesian", {"size": 416, "conditions": 64}),
     ),
 )
-_AMLBP = _patches("lbp", anchors="all", fold=False, scales=(68, 48, 34, 24), adaptive=True)
+_AMLBP = Stage(
+    "LandmarkPatches", {"feature": "lbp", "anchors": "all", "fold": False, "scales": (68, 48, 34, 24), "adaptive": True}
+)
 
 WHITENED, PAIRWISE = Stage("WhitenedPCA"), Stage("DDML")
 _FACE, _HEAD = Crop(80, 104, 48, 36), Crop(112, 144, 48, 60)
@@ -144,7 +138,7 @@ RECIPES = {
         Recipe(
             "amlbp",
             "adaptive multi-scale LBP with a learned metric",
-            (ChannelRecipe("amlbp", _AMLBP.but(patch_size=48), _bayesian(384)),),
+            (ChannelRecipe("amlbp", _AMLBP.but(patch_size=48), Stage("JointBayesian", {"size": 384})),),
             most_photos=15_000,
         ),
         Recipe(

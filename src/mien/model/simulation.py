@@ -10,6 +10,7 @@ from mien.faces.aligned import CHIP, Aligned
 from mien.faces.degrade import blur, crop
 from mien.faces.geometry import as_complex
 from mien.faces.landmarks import LandmarkLocator
+from mien.faces.lighting import Lamp
 from mien.faces.quality import WIDTH, traits_of
 from mien.model.faceset import FaceSet
 
@@ -29,9 +30,17 @@ def degraded(chips: Aligned, style: str, rng: np.random.Generator, setups: int =
         images = [blur(image, rng, 3.5) for image in chips.images]
     elif style == "cropped":
         images = [crop(image, *_margins(rng.random(), rng)) for image in chips.images]
+    elif style == "shadowed":
+        lamps = [(Lamp.drawn(rng), _margins(rng.choice([0.0, 1.0]), rng)) for _ in range(setups)]
+        images = [
+            crop(lamps[at][0].shine(image, as_complex(landmarks), rng), *lamps[at][1])
+            for image, landmarks, at in zip(
+                chips.images, chips.landmarks, rng.integers(setups, size=len(chips)), strict=True
+            )
+        ]
     else:
-        shared = [(_lamp if style == "shadowed" else _cover)(rng) for _ in range(setups)]
-        images = [_under(image, *shared[rng.integers(setups)], rng) for image in chips.images]
+        covers = [_cover(rng) for _ in range(setups)]
+        images = [_under(image, *covers[rng.integers(setups)], rng) for image in chips.images]
     return Aligned(np.array(images), chips.landmarks)
 
 
@@ -55,21 +64,13 @@ def _ripples(scale: float, rng: np.random.Generator) -> Array:
     return ripples
 
 
-def _lamp(rng: np.random.Generator) -> tuple[Array, Array | float, Array]:
-    """The gain, offset and margins of one hard light from the side, whose shadows fall alike on every face."""
-    light = rng.choice([-1, 1]) * _ACROSS + rng.uniform(0.1, 0.5) * _ripples(rng.uniform(5, 12), rng)
-    darkest = rng.uniform(0.02, 0.3)
-    gain = darkest + (1 - darkest) * (0.5 + 0.5 * np.tanh((light - rng.uniform(-0.3, 0.5)) / rng.uniform(0.1, 0.5)))
-    return gain, 0.0, _margins(rng.choice([0.0, 1.0]), rng)
-
-
-def _cover(rng: np.random.Generator) -> tuple[Array, Array | float, Array]:
-    """The same for a mask over nose and mouth, dark glasses, or a cap."""
+def _cover(rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """The gain, offset and margins of a mask over nose and mouth, dark glasses, or a cap."""
     centre, height, shade_ = ((1.2, 0.85, 190), (0.0, 0.33, 25), (-1.0, 0.8, 90))[rng.integers(3)]
     hidden = cv2.GaussianBlur(((_ACROSS / 1.1) ** 4 + ((_DOWN - centre) / height) ** 4 < 1) * 1.0, (0, 0), 1)
     return 1 - hidden, hidden * shade_ * (1 + 0.1 * _ripples(3, rng)), _margins(0, rng)
 
 
-def _under(image: Bytes, gain: Array, offset: Array | float, margins: Array, rng: np.random.Generator) -> Bytes:
+def _under(image: Bytes, gain: Array, offset: Array, margins: Array, rng: np.random.Generator) -> Bytes:
     seen = image * gain + offset + 0.7 * rng.standard_normal(image.shape, np.float32)
     return crop(np.clip(seen, 0, 255).astype(np.uint8), *margins)

@@ -1,14 +1,14 @@
 """Train a whole model from labelled faces."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from mien.arrays import Array, Bools
 from mien.errors import DataError
 from mien.faces.finder import FaceFinder
-from mien.model.calibration import calibrate
+from mien.model.calibration import Weight, calibrate
 from mien.model.card import describe_data, new_card
 from mien.model.embedding import Embedding
 from mien.model.embedding_training import train_embeddings
@@ -23,24 +23,34 @@ from mien.parallel import Progress, silent
 LEAST_PEOPLE = 4
 _MOST_OF_ONE = 64  # photos of one person
 _FOLDS = 4
+_TEACHING_PEOPLE, _TEACHING_PHOTOS = 30, 1000  # another collection of this size can spare half for the metric
 _SIMULATED_FACES = 300  # in each fold and style
 _LESSONS = ("shadowed", "covered")  # simulations too crude to set thresholds by
+_CROWD = 100  # people; a collection of fewer is likely from one studio
+# Strangers count more where a shared camera or lamp makes them alike, so that one threshold suits all collections.
 _WEIGHTS = {
-    "own": 6.0,
-    "alike": 1.5,
-    "other": 1.7,
-    "simulated": 0.5,
-    "lesson": 0.12,
-}  # of collections, in the probabilities
+    "own": Weight(6.0),
+    "alike": Weight(1.0, 3.0),
+    "crowd": Weight(3.0, 0.7),
+    "studio": Weight(1.0, 1.5),
+    "blurred": Weight(0.5),
+    "cropped": Weight(0.5),
+    "shadowed": Weight(0.6, 7.0),
+    "covered": Weight(0.12),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """An embedding, and trials on people that it, or a twin of it, has not seen. Each has a name and a weight."""
+    """An embedding, and trials on people that it, or a twin of it, has not seen. Each has a name and a weight.
+
+    `teachers` are the parts of other collections that the embedding learned from.
+    """
 
     embedding: Embedding
-    collections: dict[str, tuple[Trials, float]]
-    lessons: dict[str, tuple[Trials, float]]
+    teachers: list[FaceSet]
+    collections: dict[str, tuple[Trials, Weight]]
+    lessons: dict[str, tuple[Trials, Weight]]
 
 
 def train(
@@ -53,17 +63,21 @@ def train(
     far: float | None = None,
     progress: Progress = silent,
 ) -> Model:
-    """Learn everything from `faces`. The `others` only take part in calibration. The card's figures are at `far`."""
+    """Learn everything from `faces`. The card's figures are at `far`.
+
+    The `others` take part in calibration. A large one also shows the metric what its camera does to a face.
+    """
     faces = checked(faces)
     trained = cross_fit(recipe, finder, faces, others, seed=seed, progress=progress)
     progress("calibrating", 0, 1)
     collections, lessons = list(trained.collections.values()), list(trained.lessons.values())
     decision = calibrate(recipe, collections, trained.embedding.similarity.counted, seed, lessons)
     progress("calibrating", 1, 1)
-    card = new_card(asdict(recipe), seed, describe_data(faces), [describe_data(each) for each in (faces, *others)])
+    learned = [faces, *trained.teachers]
+    card = new_card(asdict(recipe), seed, [*map(describe_data, learned)], [*map(describe_data, (faces, *others))])
     measured = trained.collections | trained.lessons
     card["figures"] = {name: measure(decision, trials, far) for name, (trials, _) in measured.items()}
-    seen = np.concatenate([each.hashes for each in (faces, *others)])
+    seen = np.concatenate([each.hashes for each in (*learned, *others)])
     return Model(finder, trained.embedding, decision, card, seen)
 
 
@@ -96,6 +110,7 @@ def cross_fit(
     rows = sample_rows(faces.people, recipe.most_photos, _MOST_OF_ONE, rng)
     faces = faces if len(rows) == len(faces) else faces[rows]
     folds = hold_out(faces.people, rng)
+    teachers, others = _share_out(others, rng) if recipe.robust else ([], others)
     embedding, *twins = train_embeddings(
         recipe,
         faces.chips,
@@ -103,8 +118,8 @@ def cross_fit(
         [np.ones(len(faces), bool), *(~held for held in folds)],
         seed,
         progress,
+        teachers,
     )
-    embedding = _no_louder(embedding, twins)
     groups: dict[tuple[str, str], list[Trials]] = {}
 
     def add(kind: str, scorer: Embedding, chosen: FaceSet) -> None:
@@ -117,7 +132,7 @@ def cross_fit(
         add("own", twin, chosen)
         for style in STYLES if recipe.robust else ():
             add(
-                "lesson" if style in _LESSONS else "simulated",
+                style,
                 twin,
                 simulate(choose_faces(chosen, _SIMULATED_FACES, rng), style, finder.locator, rng),
             )
@@ -128,22 +143,27 @@ def cross_fit(
         if other not in overlapping:
             add("other", embedding, choose_faces(other, MOST_FACES, rng))
     progress("scoring held-out people", len(folds), len(folds))
-    trained = Trained(embedding, {}, {})
+    trained = Trained(embedding, teachers, {}, {})
     for (kind, name), group in groups.items():
-        (trained.lessons if kind == "lesson" else trained.collections)[name] = first_meetings(group), _WEIGHTS[kind]
+        trials = first_meetings(group)
+        weight = _WEIGHTS.get(kind) or _WEIGHTS["crowd" if len(set(trials.people)) >= _CROWD else "studio"]
+        (trained.lessons if kind in _LESSONS else trained.collections)[name] = trials, weight
     alike = alike_conditions(trained.collections[faces.name][0], embedding.similarity.counted)
     if alike is not None:
         trained.collections[f"{faces.name}, alike conditions"] = alike, _WEIGHTS["alike"]
     return trained
 
 
-def _no_louder(embedding: Embedding, twins: Sequence[Embedding]) -> Embedding:
-    """Whitening a few photos leaves all their pairs one score, and so a weight that no twin's threshold fits."""
-    usual = np.median([[channel.weight for channel in twin.channels] for twin in twins], axis=0).tolist()
-    capped = (
-        replace(each, weight=min(each.weight, most)) for each, most in zip(embedding.channels, usual, strict=True)
-    )
-    return Embedding(tuple(capped))
+def _share_out(others: Sequence[FaceSet], rng: np.random.Generator) -> tuple[list[FaceSet], list[FaceSet]]:
+    """Faces that teach the metric, and what is left of each collection without their people."""
+    teachers = []
+    for other in others:
+        people = np.unique(other.people)
+        if len(people) >= _TEACHING_PEOPLE and len(other) >= _TEACHING_PHOTOS:
+            half = other[np.isin(other.people, rng.permutation(people)[::2])]
+            teachers.append(choose_faces(half, MOST_FACES, rng))
+    taught = [person for faces in teachers for person in set(faces.people)]
+    return teachers, [other[~np.isin(other.people, taught)] for other in others]
 
 
 def hold_out(people: Array, rng: np.random.Generator) -> list[Bools]:

@@ -1,15 +1,13 @@
-"""One level of the Gaussian pyramid, cut down to the part that its patches cover."""
+"""One level of the pyramid, cut down to the part that its patches cover."""
 
-import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from mien.arrays import Array, Bytes, Floats
 from mien.faces.geometry import as_points
+from mien.faces.warp import GRID, bend
 
-_GRID = 4  # the spline is evaluated at every fourth pixel, and interpolated
 _STIFFNESS = 0.3
 _STEADY_POINTS = 60  # the inner lips fold the spline when the mouth closes
 
@@ -19,62 +17,46 @@ class Rigid:
     """The face as it is, enlarged by `zoom`. Patches move with the landmarks."""
 
     zoom: float
-    corner: Floats
-    width: int
-    height: int
+    knots: Floats
     anchors: Floats
 
     @classmethod
     def around(cls, anchors: Floats, mean: Array, zoom: float, reach: float) -> "Rigid":
         """Room for patches that `reach` this far from anchors, which stray from their place on the `mean` shape."""
-        corner, width, height = _frame(anchors @ as_points(mean) * zoom, reach + 6 * zoom + 2)
-        return cls(zoom, corner, width, height, anchors)
+        return cls(zoom, _grid(anchors @ as_points(mean) * zoom, reach + 6 * zoom + 2) / np.float32(zoom), anchors)
 
     def draw(self, chip: Bytes, landmarks: Floats) -> tuple[Bytes, Floats]:
-        """The picture of a chip that is `smooth` enough, and the anchors in it."""
-        matrix = np.array([[self.zoom, 0, -self.corner[0]], [0, self.zoom, -self.corner[1]]])
-        size = self.width, self.height
-        picture = cv2.warpAffine(chip, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-        return np.asarray(picture), self.anchors @ landmarks * np.float32(self.zoom) - self.corner
+        """The picture, and the anchors in it."""
+        return bend(chip, self.knots), (self.anchors @ landmarks - self.knots[:, 0, 0]) * np.float32(self.zoom)
 
 
 @dataclass(frozen=True)
 class Frontal:
     """The face bent onto the mean shape by a thin-plate spline, which undoes most of a turn or a smile."""
 
-    zoom: float
     spline: Floats
     places: Floats
 
     @classmethod
     def around(cls, anchors: Floats, mean: Array, zoom: float, reach: float) -> "Frontal":
         places = anchors @ as_points(mean) * zoom
-        corner, width, height = _frame(places, reach + 2)
-        y, x = np.mgrid[0:height:_GRID, 0:width:_GRID] + (_GRID - 1) / 2
-        spline = _spline(mean[:_STEADY_POINTS], (x + corner[0] + 1j * (y + corner[1])).ravel() / zoom)
-        return cls(zoom, spline.reshape(*x.shape, -1), (places - corner).astype(np.float32))
+        x, y = grid = _grid(places, reach + 2)
+        spline = _spline(mean[:_STEADY_POINTS], (x + 1j * y).ravel() / zoom)
+        return cls(np.ascontiguousarray(spline.T).reshape(-1, *x.shape), (places - grid[:, 0, 0]).astype(np.float32))
 
     def draw(self, chip: Bytes, landmarks: Floats) -> tuple[Bytes, Floats]:
-        rows, columns, points = self.spline.shape
-        coarse = (self.spline.reshape(-1, points) @ landmarks[:points]).reshape(rows, columns, 2)
-        sources = cv2.resize(coarse, None, fx=_GRID, fy=_GRID)
-        picture = cv2.remap(chip, sources, _NO_MAP, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        return np.asarray(picture), self.places
+        points, rows, columns = self.spline.shape
+        knots = landmarks[:points].T @ self.spline.reshape(points, -1)
+        return bend(chip, knots.reshape(2, rows, columns)), self.places
 
 
-_NO_MAP = np.empty(0, np.float32)
 CANVASES: dict[str, type[Rigid] | type[Frontal]] = {"rigid": Rigid, "frontal": Frontal}
 
 
-def _frame(places: Array, margin: float) -> tuple[Floats, int, int]:
-    corner = np.floor(places.min(axis=0) - margin)
-    width, height = np.ceil(places.max(axis=0) + margin - corner)
-    return corner.astype(np.float32), int(width), int(height)
-
-
-def smooth(chip: Bytes, zoom: float) -> Bytes:
-    """Blur so that the level keeps half a pixel of blur at its own size."""
-    return chip if zoom > 0.85 else np.asarray(cv2.GaussianBlur(chip, (0, 0), 0.5 * math.sqrt(zoom**-2 - 1)))
+def _grid(places: Array, margin: float) -> Floats:
+    """x and y of knots that reach `margin` beyond the `places`."""
+    (left, top), (right, bottom) = np.floor(places.min(axis=0) - margin), places.max(axis=0) + margin + GRID
+    return np.array(np.meshgrid(np.arange(left, right, GRID), np.arange(top, bottom, GRID)), np.float32)
 
 
 def _spline(knots: Array, places: Array) -> Floats:

@@ -7,48 +7,54 @@ import cv2
 import numpy as np
 
 from mien.arrays import Bytes, Floats
-from mien.descriptors.patches.canvases import Frontal, Rigid, smooth
+from mien.descriptors.patches.canvases import Frontal, Rigid
 from mien.descriptors.patches.cells import CodeCells, GradientCells
 from mien.faces import ibug
 from mien.faces.aligned import Aligned
 from mien.faces.geometry import as_complex, as_points
 from mien.faces.quality import light_balance
+from mien.faces.tone import lifted
 from mien.linear import Linear
 
-Side = tuple[bool, Floats, float]
-"""Whether the chip is mirrored, the landmarks then, and that side's share of the descriptor."""
+Side = tuple[Bytes, Floats, float]
+"""A chip or its mirror image, its landmarks, and its share of the descriptor."""
 
 _FAVOUR = 2.0  # how quickly the half that faces the camera takes over as the head turns
 _EVEN = 0.3  # beyond this imbalance of light, the lit half takes over too
 
 
-def sides(chip: Bytes, landmarks: Floats, fold: bool) -> list[Side]:
+def sides(chip: Bytes, landmarks: Floats, fold: bool, black: int | None) -> list[Side]:
     """With `fold`, the face and its mirror image: each supplies one half of the face."""
+    chip = chip if black is None else lifted(chip, black)
     if not fold:
-        return [(False, landmarks, 1.0)]
+        return [(chip, landmarks, 1.0)]
     shape = as_complex(landmarks)
     shadow = light_balance(chip)
     share = 0.5 + 0.5 * math.tanh(_FAVOUR * ibug.turn_of(shape) + math.copysign(max(abs(shadow) - _EVEN, 0), shadow))
-    return [(False, landmarks, share), (True, as_points(ibug.mirrored(shape, chip.shape[1])), 1 - share)]
+    mirrored = np.asarray(cv2.flip(chip, 1), np.uint8), as_points(ibug.mirrored(shape, chip.shape[1]))
+    return [(chip, landmarks, share), (*mirrored, 1 - share)]
+
+
+def smooth(chip: Bytes, blur: float) -> Bytes:
+    return np.asarray(cv2.GaussianBlur(chip, (0, 0), blur)) if blur else chip
 
 
 @dataclass(frozen=True)
 class Level:
     """The patches of one scale. `cell_axes` shorten every cell alike; `reducer` then has a block per patch."""
 
+    blur: float
     canvas: Rigid | Frontal
     counter: CodeCells | GradientCells
     patches: int
     cell_axes: Floats | None = None
     reducer: Linear | None = None
 
-    def describe(self, chip: Bytes, views: list[Side]) -> Floats:
+    def describe(self, views: list[Side]) -> Floats:
         """One row per patch."""
         total = np.zeros((self.patches * self.counter.cells**2, self.counter.bins), np.float32)
-        chip = smooth(chip, self.canvas.zoom)
-        for mirror, landmarks, share in views:
-            side = np.asarray(cv2.flip(chip, 1), np.uint8) if mirror else chip
-            self.counter.add(*self.canvas.draw(side, landmarks), share, total)
+        for chip, landmarks, share in views:
+            self.counter.add(*self.canvas.draw(smooth(chip, self.blur), landmarks), share, total)
         if self.cell_axes is not None:
             total = total @ self.cell_axes
         if self.reducer is None:
@@ -63,10 +69,11 @@ class Level:
 class Patches:
     levels: tuple[Level, ...]
     fold: bool
+    black: int | None
 
     def describe(self, faces: Aligned) -> Floats:
         rows = []
         for chip, landmarks in zip(faces.images, faces.landmarks, strict=True):
-            views = sides(chip, landmarks, self.fold)
-            rows.append(np.concatenate([level.describe(chip, views).ravel() for level in self.levels]))
+            views = sides(chip, landmarks, self.fold, self.black)
+            rows.append(np.concatenate([level.describe(views).ravel() for level in self.levels]))
         return np.array(rows)

@@ -1,16 +1,18 @@
 """Learn a patch descriptor."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mien.arrays import Array, Floats
-from mien.descriptors.base import Descriptor
 from mien.descriptors.estimator import DescriptorEstimator, describe_all
 from mien.descriptors.patches.anchors import anchor_weights
-from mien.descriptors.patches.canvases import CANVASES, Frontal, Rigid, smooth
+from mien.descriptors.patches.canvases import CANVASES, Frontal, Rigid
 from mien.descriptors.patches.cells import CodeCells, GradientCells
-from mien.descriptors.patches.descriptor import Level, Patches
+from mien.descriptors.patches.descriptor import Level, Patches, sides, smooth
 from mien.descriptors.patches.scales import adaptive_scales
 from mien.descriptors.slbfle.estimator import SLBFLE
 from mien.errors import DataError
@@ -32,6 +34,8 @@ class LandmarkPatches(DescriptorEstimator):
     anchors: `face` and `outline` cover one half of the face and go with `fold`; `all` is the 68 landmarks.
     fold: add the mirror image's histograms, favouring the half that faces the camera.
     canvas: `rigid` or `frontal`.
+    pyramid: blur the smaller levels first, as a Gaussian pyramid does.
+    black: read log(grey + black) in place of the grey levels.
     cell_size, patch_size: shorten each cell, and then each patch, to this many principal components.
     """
 
@@ -44,6 +48,8 @@ class LandmarkPatches(DescriptorEstimator):
         anchors: str = "face",
         fold: bool = True,
         canvas: str = "rigid",
+        pyramid: bool = True,
+        black: int | None = None,
         cells: int = 4,
         cell: int = 10,
         bits: int = 8,
@@ -58,6 +64,8 @@ class LandmarkPatches(DescriptorEstimator):
         self.anchors = anchors
         self.fold = fold
         self.canvas = canvas
+        self.pyramid = pyramid
+        self.black = black
         self.cells = cells
         self.cell = cell
         self.bits = bits
@@ -66,7 +74,7 @@ class LandmarkPatches(DescriptorEstimator):
         self.patch_size = patch_size
         self.random_state = random_state
 
-    def learn(self, faces: Aligned, people: Array | None) -> Descriptor:
+    def learn(self, faces: Aligned, people: Array | None) -> Patches:
         if self.canvas not in CANVASES or self.feature not in ("codes", "lbp", "gradient"):
             raise DataError(f"unknown canvas {self.canvas!r} or feature {self.feature!r}")
         anchors = anchor_weights(self.anchors, faces.landmarks.shape[1])
@@ -81,16 +89,19 @@ class LandmarkPatches(DescriptorEstimator):
             self._level(sample, anchors[self.scales_ > depth], mean, scale / CHIP.eye_distance)
             for depth, scale in enumerate(self.scales)
         ]
-        return Patches(tuple(levels), self.fold)
+        return Patches(tuple(levels), self.fold, self.black)
 
     def _level(self, faces: Aligned, anchors: Floats, mean: Array, zoom: float) -> Level:
         canvas = CANVASES[self.canvas].around(anchors, mean, zoom, self.cells * self.cell / 2)
-        level = Level(canvas, self._counter(faces[:_FACES_FOR_CELLS], canvas), len(anchors))
+        blur = 0.5 * math.sqrt(zoom**-2 - 1) if self.pyramid and zoom <= 0.85 else 0.0  # leaves half a pixel of it
+        level = Level(blur, canvas, self._counter(faces[:_FACES_FOR_CELLS], canvas, blur), len(anchors))
         if self.cell_size:
-            cells = describe_all(Patches((level,), self.fold), faces[:_FACES_FOR_CELLS])
+            cells = describe_all(Patches((level,), self.fold, self.black), faces[:_FACES_FOR_CELLS])
             level = replace(level, cell_axes=principal_axes(cells.reshape(-1, level.counter.bins), self.cell_size)[1])
         if self.patch_size:
-            patches = describe_all(Patches((level,), self.fold), faces).reshape(len(faces), len(anchors), -1)
+            patches = describe_all(Patches((level,), self.fold, self.black), faces).reshape(
+                len(faces), len(anchors), -1
+            )
             centres, axes, _ = zip(
                 *(principal_axes(rows, self.patch_size) for rows in patches.swapaxes(0, 1)), strict=True
             )
@@ -101,14 +112,36 @@ class LandmarkPatches(DescriptorEstimator):
             )
         return level
 
-    def _counter(self, faces: Aligned, canvas: Rigid | Frontal) -> CodeCells | GradientCells:
+    def _counter(self, faces: Aligned, canvas: Rigid | Frontal, blur: float) -> CodeCells | GradientCells:
         if self.feature == "gradient":
             return GradientCells(self.cells, self.cell)
         if self.feature == "lbp":
             return CodeCells(self.cells, self.cell, None)
-        chips = (smooth(chip, canvas.zoom) for chip in faces.images)
-        pictures = np.array([canvas.draw(*face)[0] for face in zip(chips, faces.landmarks, strict=True)])
+        views = (sides(*face, False, self.black)[0] for face in zip(faces.images, faces.landmarks, strict=True))
+        pictures = np.array([canvas.draw(smooth(chip, blur), landmarks)[0] for chip, landmarks, _ in views])
         learner = SLBFLE(
             self.radius, bits=self.bits, atoms=4 * self.bits, samples=50_000, random_state=self.random_state
         )
         return CodeCells(self.cells, self.cell, learner.fit(pictures).filters_)
+
+
+class JoinedPatches(DescriptorEstimator):
+    """Several folded `LandmarkPatches` end to end, so that one metric learns what they share.
+
+    Each of `parts` holds the parameters of one.
+    """
+
+    def __init__(self, parts: Sequence[Mapping[str, Any]], *, black: int | None = None, random_state: int = 0) -> None:
+        self.parts = parts
+        self.black = black
+        self.random_state = random_state
+
+    def learn(self, faces: Aligned, people: Array | None) -> Patches:
+        shared: dict[str, Any] = {
+            "fold": True,
+            "pyramid": False,
+            "black": self.black,
+            "random_state": self.random_state,
+        }
+        parts = (LandmarkPatches(**part, **shared).learn(faces, people) for part in self.parts)
+        return Patches(tuple(level for part in parts for level in part.levels), True, self.black)
