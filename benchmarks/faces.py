@@ -83,9 +83,7 @@ def main():
     portraits = list(find_photos(arguments.data / "lfw" / "images"))
     inverted = [load_image(path).grey[::-1, ::-1] for path in portraits[:: len(portraits) // INVERTED][:INVERTED]]
     print("YuNet helped to choose the crops, so its figure on them is flattered.\n")
-    print(
-        f"| Detector | Found of {len(labelled)} | Mean error | Median | Clean crops | ms a crop | Clean inverted |"
-    )
+    print(f"| Detector | Found of {len(labelled)} | Mean error | Median | Clean crops | ms a crop | Clean inverted |")
     print("|---|---|---|---|---|---|---|")
     for name in arguments.detectors:
         model = mien.load(arguments.model, detector=yunet if name == "yunet" else name)

@@ -101,13 +101,30 @@ def paired_products(_: Any, a: Any, b: Any) -> Any:
 
 
 @_operation
+def floats(_: Any, lanes: Any) -> Any:
+    """Signed integers in single precision."""
+    kind = Lanes(types.float32, lanes.count)
+    return kind(lanes), lambda context, builder, _, given: builder.sitofp(given[0], context.get_value_type(kind))
+
+
+@_operation
+def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """All but the first may be numbers."""
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        x, y, *choices = (_spread(context, builder, *each, a) for each in zip(arguments, signature.args, strict=True))
+        compare = builder.fcmp_ordered if isinstance(a.dtype, types.Float) else builder.icmp_signed
+        return builder.select(compare("<", x, y), *choices)
+
+    return a(a, b, then, otherwise), write
+
+
+@_operation
 def total(_: Any, lanes: Any) -> Any:
-    """The sum, in single precision, of a power of two of lanes."""
+    """The sum of a power of two of floating-point lanes."""
 
     def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         vector, count = arguments[0], lanes.count
-        if lanes.dtype != types.float32:
-            vector = builder.sitofp(vector, ir.VectorType(ir.FloatType(), count))
         while count := count // 2:
             vector = builder.fadd(*(_picked(builder, vector, list(range(at, at + count))) for at in (0, count)))
         return builder.extract_element(vector, _WORD(0))
@@ -115,23 +132,15 @@ def total(_: Any, lanes: Any) -> Any:
     return types.float32(lanes), write
 
 
-def _elementwise(integers: Callable[..., Any] | None, floats: Callable[..., Any] | None) -> Any:
+def _elementwise(on_integers: Callable[..., Any], on_floats: Callable[..., Any]) -> Any:
     def typed(_: Any, a: Any, b: Any) -> Any:
         def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
             return instruction(builder, arguments[0], _spread(context, builder, arguments[1], b, a))
 
-        instruction: Any = floats if isinstance(a.dtype, types.Float) else integers
+        instruction = on_floats if isinstance(a.dtype, types.Float) else on_integers
         return a(a, b), write
 
     return _operation(typed)
-
-
-lesser = _elementwise(None, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-greater = _elementwise(None, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-unless_negative = _elementwise(
-    lambda builder, a, b: builder.select(builder.icmp_signed(">=", a, a.type(None)), b, a.type(None)), None
-)
-"""The second argument where the first is at least zero, and zero elsewhere."""
 
 
 def _give(symbol: Callable[..., Any], operation: Any) -> None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mien.arrays import Array, Floats
 from mien.jit import kernel
-from mien.lanes import filled, load, paired_products, prefetch, total
+from mien.lanes import filled, floats, load, paired_products, prefetch, total
 
 _STEP, _SUMS = 32, 16  # inputs that are multiplied at once, and the 32-bit sums that they are added to
 
@@ -65,8 +65,8 @@ def _multiply(vectors: Floats, weights: Array, scales: Floats, bias: Floats, res
                     b = b + paired_products(x, load(weights, first + q * inputs + i, _STEP))
                     c = c + paired_products(x, load(weights, first + r * inputs + i, _STEP))
                     d = d + paired_products(x, load(weights, first + s * inputs + i, _STEP))
-                for output, value in ((p, total(a)), (q, total(b)), (r, total(c)), (s, total(d))):
-                    rest = 0
+                for output, sums in ((p, a), (q, b), (r, c), (s, d)):
+                    value, rest = total(floats(sums)), 0
                     for i in range(whole, inputs):
                         rest += rounded[i] * weights[block, output, i]
                     result[row, block, output] = (value + rest) * unit * scales[block, output] + bias[block, output]

@@ -28,7 +28,9 @@ Frr = Annotated[
 ]
 CalibrateOn = Annotated[
     list[str] | None,
-    Option("--calibrate-on", metavar="FOLDER", help="More people, used only to set thresholds. Repeatable."),
+    Option(
+        "--calibrate-on", metavar="FOLDER", help="Another camera's people, for whom thresholds must hold. Repeatable."
+    ),
 ]
 CalibrateOnCrops = Annotated[
     list[str] | None,

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from mien.arrays import Array, Bytes
 from mien.errors import DataError
 from mien.jit import kernel
-from mien.lanes import filled, load, store, unless_negative
+from mien.lanes import filled, load, store, where_less
 
 Codes = NDArray[np.uint16]
 Filters = NDArray[np.int16]
@@ -92,7 +92,7 @@ def _hash(image: Bytes, filters: Filters, codes: Codes) -> bool:
                 seen, weight = load(pixels, start + offsets[tap], _LANES), weights[tap, k:]
                 a, b, c, d = a + seen * weight[0], b + seen * weight[1], c + seen * weight[2], d + seen * weight[3]
             for j, response in enumerate((a, b, c, d)):
-                code = code + unless_negative(response, 1 << (k + j))
+                code = code + where_less(response, 0, 0, 1 << (k + j))
         store(flat, start, code)
     for y in range(height):
         found = flat[y * stride :]

@@ -5,15 +5,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from mien.arrays import Bytes
-from mien.faces.detection import Proposal, Sweep, borrowed, shrink, smallest_face
+from mien.faces.detection import Proposal, Sweep, shrink, smallest_face
+from mien.faces.haar import WINDOW, read_haar
 
-_WINDOW = 20  # the cascades' own size, in pixels
 # The landmarks' box within the cascade's: medians over 300-W's training faces.
 _SIZE, _DROP = 0.845, 0.16
 _STRONG = 4  # overlapping hits
@@ -22,7 +21,7 @@ _WEAK_HIT, _NO_HIT = 0.9, 0.985  # the landmark confidence that makes up for les
 
 @dataclass(frozen=True)
 class _Look:
-    """OpenCV steps by two pixels until its window has doubled, so `dense` searches a picture twice the size."""
+    """The search steps by two pixels until its window has doubled, so `dense` searches a picture twice the size."""
 
     cascade: str = "frontalface_alt2"
     dense: bool = True
@@ -62,19 +61,10 @@ def _guess(grey: Bytes, narrowest: float) -> list[Proposal]:
     ]
 
 
-def _load(name: str) -> cv2.CascadeClassifier:
-    # Read here, because OpenCV can't open every path that Python can.
-    xml = (Path(cv2.__file__).parent / "data" / f"haarcascade_{name}.xml").read_text("utf-8")
-    storage = cv2.FileStorage(xml, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-    cascade = cv2.CascadeClassifier()
-    cascade.read(storage.getFirstTopLevelNode())
-    return cascade
-
-
 def _search(grey: Bytes, look: _Look, least: float, narrowest: float) -> list[Proposal]:
     """Boxes from `least` to twice `least` pixels wide."""
     most, least = 2.1 * least, max(least, narrowest / _SIZE)
-    window = _WINDOW * (1 + look.dense)
+    window = WINDOW * (1 + look.dense)
     small = shrink(grey, window / least)
     # Padding finds faces that fill the frame or touch its edge.
     margin = window * 2 // 5 if least > min(grey.shape) / 2 else window // 5
@@ -84,16 +74,12 @@ def _search(grey: Bytes, look: _Look, least: float, narrowest: float) -> list[Pr
     matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     picture = cv2.warpAffine(small, matrix, (width, height), None, flags, cv2.BORDER_REPLICATE)
-    with borrowed(look.cascade, partial(_load, look.cascade)) as cascade:
-        sizes = (window, window), (round(window * most / least),) * 2
-        boxes, hits = cascade.detectMultiScale2(
-            picture[:, ::-1] if look.mirror else picture, 1.15, 1 + look.dense, 0, *sizes
-        )
+    searched = np.asarray(picture[:, ::-1] if look.mirror else picture, np.uint8)
+    found = read_haar(look.cascade).search(searched, window, round(window * most / least), 1 + look.dense)
     zoom = max(grey.shape) / max(small.shape)
     proposals = []
-    for (x, y, size, _), count in zip(np.reshape(boxes, (-1, 4)).tolist(), hits, strict=True):
+    for (x, y, size, _), count in found:
         centre = complex(width - x - size / 2 if look.mirror else x + size / 2, y + size * (0.5 + _DROP))
         pose = zoom * turn * _SIZE * size, zoom * (turn * centre + shift)
         proposals.append(Proposal(pose, float(count), needs=_WEAK_HIT if count < _STRONG else 0.0))
-    # OpenCV's threads return boxes in any order.
     return sorted(proposals, key=lambda found: (-found.score, found.pose[1].real, found.pose[1].imag))

@@ -1,10 +1,8 @@
 """What detectors have in common. A detector proposes places; the finder decides which are faces."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -56,17 +54,3 @@ def shrink(grey: Bytes, zoom: float) -> Bytes:
         even = grey[: grey.shape[0] & ~1, : grey.shape[1] & ~1]
         grey = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR))
-
-
-_idle: defaultdict[object, list[Any]] = defaultdict(list)
-
-
-@contextmanager
-def borrowed(key: object, build: Callable[[], Any]) -> Iterator[Any]:
-    """Lend one of OpenCV's detectors, which are slow to load and not safe to share between threads."""
-    try:
-        engine = _idle[key].pop()
-    except IndexError:
-        engine = build()
-    yield engine
-    _idle[key].append(engine)

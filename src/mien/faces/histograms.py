@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.arrays import Bytes, Floats
 from mien.jit import kernel
-from mien.lanes import filled, greater, lesser, load, store
+from mien.lanes import filled, load, store, where_less
 
 LANES = 8
 # A gradient is the sum of one vector along an axis (bins 0-3) and one along a diagonal (bins 4-7). Each bin's share
@@ -59,7 +59,9 @@ def _sum_gradients(image: Bytes, shares: Floats, integral: Floats) -> None:
             dy[x + 2] = inner * (np.float32(below[x + 1]) - np.float32(above[x + 1]))
         sums = filled(np.float32(0), LANES)
         for x in range(width + 1):
-            sums = sums + greater(lesser(a * dx[x] + b * dy[x], c * dx[x] + d * dy[x]), 0)
+            one, other = a * dx[x] + b * dy[x], c * dx[x] + d * dy[x]
+            share = where_less(one, other, one, other)
+            sums = sums + where_less(share, 0, 0, share)
             store(integral, (y + 1) * stride + x * LANES, load(integral, y * stride + x * LANES, LANES) + sums)
 
 
@@ -97,7 +99,7 @@ def _pool(integral: Floats, points: Floats, cells: int, cell: np.float32, histog
                     at = j * stride + i * LANES
                     right = load(corners, at + stride + LANES, LANES) - load(corners, at + LANES, LANES)
                     left = load(corners, at + stride, LANES) - load(corners, at, LANES)
-                    store(out, ((plane * cells + j) * cells + i) * LANES, greater(right - left, 0))
+                    store(out, ((plane * cells + j) * cells + i) * LANES, where_less(right, left, 0, right - left))
         total = floor
         for i in range(len(out)):
             total += out[i]

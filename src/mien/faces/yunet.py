@@ -1,15 +1,18 @@
 """YuNet (Wu, Peng and Yu), run by OpenCV on ever larger copies of the photo."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
 
 from mien.arrays import Bytes
 from mien.errors import ModelError
-from mien.faces.detection import Proposal, Sweep, borrowed, shrink, smallest_face
+from mien.faces.detection import Proposal, Sweep, shrink, smallest_face
 from mien.faces.geometry import as_complex, fit_similarity
 from mien.faces.ibug import FIVE_POINT_LAYOUT
 
@@ -18,6 +21,20 @@ _RELIABLE = 14  # faces are found reliably from this many pixels of that input
 _THRESHOLD = 0.6
 # The landmarks' box within YuNet's: medians over 300-W's training faces.
 _SIZE, _DROP = 0.865, 0.16
+
+
+_idle: defaultdict[object, list[Any]] = defaultdict(list)
+
+
+@contextmanager
+def _borrowed(key: object, build: Callable[[], Any]) -> Iterator[Any]:
+    """Lend a network. They are slow to load and not safe to share between threads."""
+    try:
+        engine = _idle[key].pop()
+    except IndexError:
+        engine = build()
+    yield engine
+    _idle[key].append(engine)
 
 
 @dataclass(frozen=True)
@@ -44,7 +61,7 @@ class YuNet:
         # One network for each square input: OpenCV rebuilds its buffers whenever the size changes.
         square = cv2.copyMakeBorder(small, 0, side - small.shape[0], 0, side - small.shape[1], cv2.BORDER_CONSTANT)
         try:
-            with borrowed((self.onnx, side), partial(self._load, side)) as network:
+            with _borrowed((self.onnx, side), partial(self._load, side)) as network:
                 _, rows = network.detect(cv2.cvtColor(square, cv2.COLOR_GRAY2BGR))
         except cv2.error as error:
             raise ModelError(f"{self.name}: not a YuNet model that OpenCV can run") from error
