@@ -18,10 +18,11 @@ def region_map(landmarks: Floats, zoom: int = 1) -> Bytes:
     left, right, nose, *corners = ibug.five_points(shape).tolist()
     eyes, mouth = (left + right) / 2, sum(corners) / 2
     unit = CHIP.eye_distance * zoom
-    y, x = np.mgrid[: CHIP.height * zoom, : CHIP.width * zoom]
+    size = CHIP.height * zoom, CHIP.width * zoom
+    y, x = np.ogrid[: size[0], : size[1]]
 
     def oval(centre: complex, across: float, down: float) -> Bools:
-        inside: Bools = ((x - centre.real) / across) ** 2 + ((y - centre.imag) / down) ** 2 <= unit**2
+        inside: Bools = ((x - centre.real) / across) ** 2 <= unit**2 - ((y - centre.imag) / down) ** 2
         return inside
 
     # Five points don't tell where the jaw is, so an average one stands in.
@@ -30,18 +31,18 @@ def region_map(landmarks: Floats, zoom: int = 1) -> Bytes:
     temples = jaw[0], jaw[-1]
     forehead = sum(temples) / 2 + (temples[0] - temples[1]) / 2 * arc.real + 1j * (eyes.imag - sum(temples).imag / 2)
     forehead -= 0.95j * unit * np.sqrt(arc.imag.clip(0))
-    depth = _depth(np.concatenate([jaw, forehead]), x.shape) / unit
-    inner = depth > 0.1
+    face = np.concatenate([jaw, forehead])
+    inner = _hull(face, -0.1 * unit, size)
     layers = {  # each is painted over those before it
-        "outline": depth > -0.42,
+        "outline": _hull(face, 0.42 * unit, size),
         "cheeks": inner,
         "chin": inner & (y > mouth.imag + 0.12 * unit),
         "brows": inner & (y < eyes.imag - 0.05 * unit),
         "mouth": oval(mouth + 0.03j * unit, abs(corners[1] - corners[0]) / unit / 2 + 0.14, 0.29),
         "eyes": oval(left + 0.04j * unit, 0.37, 0.21) | oval(right + 0.04j * unit, 0.37, 0.21),
-        "nose": _depth(_nose(eyes, nose, mouth, unit), x.shape) > -0.1 * unit,
+        "nose": _hull(_nose(eyes, nose, mouth, unit), 0.1 * unit, size),
     }
-    labels = np.full(x.shape, len(REGIONS), np.uint8)
+    labels = np.full(size, len(REGIONS), np.uint8)
     for name, layer in layers.items():
         labels[layer] = REGIONS.index(name)
     return labels
@@ -52,9 +53,9 @@ def _nose(eyes: complex, tip: complex, mouth: complex, unit: float) -> Array:
     return np.array([eyes, tip, base - 0.26 * unit, base + 0.26 * unit, base + 0.04j * unit])
 
 
-def _depth(points: Array, size: tuple[int, ...]) -> Floats:
-    """How many pixels inside the convex hull of `points` each pixel lies. Negative outside."""
-    hull = np.zeros(size, np.uint8)
-    cv2.fillConvexPoly(hull, cv2.convexHull(as_points(points).round().astype(np.int32)), (1,))
-    inside, outside = (cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for mask in (hull, 1 - hull))
-    return np.asarray(inside - outside, np.float32)
+def _hull(points: Array, margin: float, size: tuple[int, int]) -> Bools:
+    """The convex hull of `points`, grown by `margin` pixels, or shrunk if that is negative."""
+    mask, corners = np.zeros(size, np.uint8), cv2.convexHull(as_points(points).round().astype(np.int32))
+    cv2.fillConvexPoly(mask, corners, (1,))
+    cv2.polylines(mask, [corners], True, (int(margin > 0),), round(2 * abs(margin)))
+    return mask.view(bool)

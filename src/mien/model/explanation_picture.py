@@ -35,13 +35,14 @@ def draw_explanation(result: Result, regions: dict[str, float], faces: tuple[Ali
 def _tinted(face: Aligned, shares: list[float]) -> Image.Image:
     """Drawn at twice the size and reduced, for smooth borders."""
     labels = region_map(face.landmarks[0], 2 * _ZOOM)
-    grey = cv2.resize(face.images[0], labels.shape[::-1], interpolation=cv2.INTER_CUBIC)[..., None]
-    colours = np.array([_FOR if share > 0 else _AGAINST for share in [*shares, 0]], np.float32)[labels]
-    strength = (_STRONGEST_TINT * np.abs(np.array([*shares, 0], np.float32)))[labels][..., None]
-    pixels = grey + strength * (colours - grey)
+    grey = cv2.resize(face.images[0], labels.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    colours = np.array([[_FOR if share > 0 else _AGAINST] for share in [*shares, 0]])
+    greys = np.arange(256)[:, None]
+    tints = greys + _STRONGEST_TINT * np.abs([*shares, 0])[:, None, None] * (colours - greys)
+    palette = np.array([tints, 0.45 * tints + 0.55 * 255], np.uint8)  # by border or not, region and grey level
     borders = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    pixels[borders] = 0.45 * pixels[borders] + 0.55 * 255
-    return Image.fromarray(pixels.astype(np.uint8)).reduce(2)
+    entries = np.ravel_multi_index((borders, labels, grey), palette.shape[:3])
+    return Image.fromarray(palette.reshape(-1, 3).take(entries, axis=0)).reduce(2)
 
 
 def _chart(pen: ImageDraw.ImageDraw, left: int, regions: dict[str, float], largest: float) -> None:
