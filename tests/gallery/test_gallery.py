@@ -75,6 +75,7 @@ def test_photos_of_two_people_get_no_name_and_a_warning(gallery):
     assert not gallery.verify("Grace", [HOPPER, COLLINS], far=0.05)
     assert "different people" in gallery.enroll("Grace", COLLINS).warning
     assert gallery.verify("Grace", HOPPER).verdict == "unsure"
+    assert "Grace, whose enrolled face is pooled" in gallery.identify(HOPPER).reason
 
 
 def test_names_stay_text(gallery, tmp_path):

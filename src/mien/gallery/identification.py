@@ -103,7 +103,9 @@ def decide(
     if not passes[0]:
         unlike = f"is not like enough to any member for a false-accept rate of {100 * far:g}%"
         reason = f"the face {query.fault or unlike}"
-        if not query.fault and np.isinf(levels(accept, far / members)).any():
+        if not query.fault and best.score > 0 and (problem := nearest[int(order[0])].fault):
+            reason = f"the nearest member is {best.name}, whose enrolled face {problem}"
+        elif not query.fault and np.isinf(levels(accept, far / members)).any():
             reason = "the model's calibration is too small for this search; calibrate it on more people"
     elif rivals and best.score - rivals[0].score < MARGIN:
         reason = f"the face matches both {best.name} and {rivals[0].name}"
