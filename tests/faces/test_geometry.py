@@ -37,6 +37,19 @@ def test_bending_interpolates_places_and_then_pixels(size):
     np.testing.assert_allclose(bend(image, knots), expected, atol=2)
 
 
+def test_places_that_are_no_numbers_stay_inside_the_image():
+    knots = np.resize(np.float32([np.nan, np.inf, -1e30, 1e30, 3]), (2, 4, 4))
+    assert (bend(np.full((9, 9), 7, np.uint8), knots) == 7).all()
+
+
+def test_landmarks_without_an_inner_face_are_refused():
+    model = mien.load()
+    landmarks = model.detect(HOPPER)[0].landmarks.copy()
+    landmarks[ibug.INNER] = 0
+    with pytest.raises(mien.MienError, match="one place"):
+        model.embed(HOPPER, landmarks=landmarks)
+
+
 def test_shrinking_does_not_alias():
     stripes = np.tile(np.array([0, 255], np.uint8), (200, 100))
     assert np.ptp(resample(stripes, (4, 20 + 20j), 30, 30)) <= 1

@@ -124,17 +124,20 @@ class FaceFinder:
     def _at_landmarks(self, photo: Photo, landmarks: ArrayLike) -> Face:
         """The face with these landmarks: 68 iBUG points, or five for a model without a locator."""
         shape = as_complex(photo.from_original(_numbers(photo, "landmarks", landmarks, (len(self._mean), 2))))
-        if abs(fit_similarity(self._mean, shape)[0]) < 1:
+        if min(abs(fit_similarity(self._mean[part], shape[part])[0]) for part in (slice(None), self._steady)) < 1:
             raise MienError(f"{photo.name}: the landmarks are all at one place")
         return self._face(photo, self._judged(photo.grey, shape))
 
     def align(self, photo: Photo, face: Face) -> Aligned:
         """The face in the `CHIP` frame."""
         shape = as_complex(photo.from_original(face.landmarks))
-        steady = ibug.INNER if self.locator else slice(None)
-        a, b = fit_similarity(self._reference[steady], shape[steady])
+        a, b = fit_similarity(self._reference[self._steady], shape[self._steady])
         chip = resample(photo.grey, (a, b), CHIP.width, CHIP.height)
         return Aligned(chip[None], as_points((shape - b) / a)[None])
+
+    @property
+    def _steady(self) -> slice | Array:
+        return ibug.INNER if self.locator else slice(None)
 
     @cached_property
     def _mean(self) -> Array:

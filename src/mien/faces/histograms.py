@@ -75,6 +75,12 @@ def _vote_patterns(image: Bytes, votes: Floats) -> None:
 
 
 @kernel
+def _within(place: float, size: int) -> float:
+    """NaN becomes 0."""
+    return min(place, size - 1e-3) if place > 0 else 0.0
+
+
+@kernel
 def _pool(integral: Floats, points: Floats, cells: int, cell: np.float32, histograms: Floats) -> None:
     planes, height, width = len(integral), integral.shape[1] - 1, integral.shape[2] // LANES - 1
     row, stride = integral.shape[2], (cells + 1) * LANES
@@ -85,10 +91,10 @@ def _pool(integral: Floats, points: Floats, cells: int, cell: np.float32, histog
         out = histograms[point]
         for plane in range(planes):
             for j in range(cells + 1):
-                y = min(max(points[point, 1] + 0.5 + (j - cells / 2) * cell, 0.0), height - 1e-3)
+                y = _within(points[point, 1] + 0.5 + (j - cells / 2) * cell, height)
                 v = np.float32(y - int(y))
                 for i in range(cells + 1):
-                    x = min(max(points[point, 0] + 0.5 + (i - cells / 2) * cell, 0.0), width - 1e-3)
+                    x = _within(points[point, 0] + 0.5 + (i - cells / 2) * cell, width)
                     u, at = np.float32(x - int(x)), (plane * (height + 1) + int(y)) * row + int(x) * LANES
                     top, bottom = load(integral, at, LANES), load(integral, at + row, LANES)
                     top = top + (load(integral, at + LANES, LANES) - top) * u

@@ -85,15 +85,21 @@ def _bend(image: Bytes, knots: Floats, picture: Bytes) -> None:
 
 
 @kernel
+def _fixed(place: np.float32, last: np.float32) -> np.int32:
+    """In 256ths, from 0 to `last`. NaN becomes 0, so that no place leads outside the image."""
+    fine = place * np.float32(256) + np.float32(0.5)
+    return np.int32(min(fine, last) if fine > 0 else np.float32(0))
+
+
+@kernel
 def _sample(image: Bytes, places: Floats, values: Bytes) -> None:
     """In three passes, so that only the one that fetches the pixels is scalar. Weights are in 256ths."""
     (height, width), pixels, count = image.shape, image.reshape(-1), len(values)
     right, down = np.uint32(width > 1), np.uint32(width * (height > 1))
     starts, shares = np.empty(count, np.uint32), np.empty((2, count), np.int16)
-    last_x, last_y = np.int32(max(256 * (width - 1) - 1, 0)), np.int32(max(256 * (height - 1) - 1, 0))
+    last_x, last_y = np.float32(max(256 * (width - 1) - 1, 0)), np.float32(max(256 * (height - 1) - 1, 0))
     for i in range(count):
-        x = np.int32(min(max(np.int32(places[0, i] * np.float32(256) + np.float32(0.5)), np.int32(0)), last_x))
-        y = np.int32(min(max(np.int32(places[1, i] * np.float32(256) + np.float32(0.5)), np.int32(0)), last_y))
+        x, y = _fixed(places[0, i], last_x), _fixed(places[1, i], last_y)
         starts[i] = (y >> 8) * width + (x >> 8)
         shares[0, i], shares[1, i] = x & 255, y & 255
     corners = np.empty(count, np.uint32)
