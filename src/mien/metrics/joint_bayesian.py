@@ -22,7 +22,7 @@ from mien.metrics.projections import Normalise
 # Powers of a person's number of photos, chosen on LFW's View 1: the weight of each photo in the covariance within
 # people, where a few people would drown the rest, and of their mean in that between, where few photos are mostly noise.
 _WITHIN_POWER, _BETWEEN_POWER = -0.4, 1.2
-_BOLDNESS = 2.0  # gives back, in the scores, what shrinkage and drift took from l
+BOLDNESS = 2.0  # gives back, in the scores, what shrinkage and drift took from l
 _CONDITION_FLOOR = 5.0  # in mean within-person variances; keeps faint directions out of the conditions
 
 
@@ -66,12 +66,15 @@ class JointBayesian(MetricEstimator):
         if self.conditions:
             _, varying = _leading(within, within + between + _CONDITION_FLOOR * floor, self.conditions)
             directions = np.hstack([directions, varying])
-        self.metric_ = bayesian_metric(axes @ directions, mean + axes @ centre, _BOLDNESS * variances)
+        self.metric_ = bayesian_metric(axes @ directions, mean + axes @ centre, BOLDNESS * variances)
         return self
 
 
-def scatter(X: Floats, people: Array) -> tuple[Floats, Floats, Floats]:
-    """The mean, and the covariances within and between people, by the method of moments."""
+def scatter(X: Floats, people: Array, *, of_means: bool = False) -> tuple[Floats, Floats, Floats]:
+    """The mean, and the covariances within and between people, by the method of moments.
+
+    With `of_means` the last is that of the people's means, noise included, which is never negative.
+    """
     _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
     if len(counts) < 2 or counts.max() < 2:
         raise DataError("a metric needs at least two people, and two photos of one of them")
@@ -85,7 +88,7 @@ def scatter(X: Floats, people: Array) -> tuple[Floats, Floats, Floats]:
     weights = (counts**_BETWEEN_POWER / np.sum(counts**_BETWEEN_POWER)).astype(np.float32)
     centre = weights @ means
     spread = (means - centre) * np.sqrt(weights)[:, None]
-    return centre, within, spread.T @ spread - within * np.float32(np.sum(weights / counts))
+    return centre, within, spread.T @ spread - within * np.float32(0 if of_means else np.sum(weights / counts))
 
 
 def people_axes(within: Floats, between: Floats, size: int) -> tuple[Array, Floats]:

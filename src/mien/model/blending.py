@@ -11,7 +11,7 @@ import numpy as np
 from mien.arrays import Array, Floats
 from mien.linear import Linear
 from mien.metrics.base import Metric
-from mien.metrics.joint_bayesian import bayesian_metric, people_axes, scatter
+from mien.metrics.joint_bayesian import BOLDNESS, bayesian_metric, people_axes, scatter
 from mien.metrics.projections import Normalise
 from mien.model.embedding import Channel
 
@@ -39,17 +39,17 @@ def blended(channel: Channel, vectors: Floats, people: Array, blend: Blend) -> M
     """A metric that takes `projected` vectors. The parts that tell of conditions pass through it unchanged."""
     similarity = channel.metric.similarity
     size = [*similarity.starts, len(similarity.cross)][1]
-    r = -2 * similarity.own[:size] / similarity.cross[:size]
-    mean, within, between = scatter(vectors[:, :size], people)
+    bold = -2 * similarity.own[:size] / similarity.cross[:size]
+    r = bold / (bold + BOLDNESS * (1 - bold))
+    mean, within, between = scatter(vectors[:, :size], people, of_means=True)
     count = len(set(people))
-    between = between + within * np.float32(count / len(people))  # of the people's means, so never negative
     trust = min((len(people) - count) / _FULL_TRUST, 1.0)
     directions, variances = people_axes(
         np.diag(1 - r) + trust * blend.within * within, np.diag(r) + trust * blend.between * between, size
     )
     weights, centre = np.eye(vectors.shape[1], dtype=np.float32), np.zeros(vectors.shape[1], np.float32)
     weights[:size, :size], centre[:size] = directions, mean
-    return bayesian_metric(weights, centre, variances)
+    return bayesian_metric(weights, centre, BOLDNESS * variances)
 
 
 def folded(channel: Channel, metric: Metric) -> Channel:
