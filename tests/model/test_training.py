@@ -24,10 +24,11 @@ def collection(names, each):
 
 
 def test_nobody_both_teaches_and_calibrates():
-    large, overlapping, small = collection(range(40), 30), collection(range(30, 60), 2), collection(range(70, 80), 200)
-    [teachers], rest = training._share_out([large, overlapping, small], np.random.default_rng(0))
-    assert (len(set(teachers.people)), len(set(rest[0].people)), len(rest[2])) == (20, 20, len(small))
-    assert not any(np.isin(each.people, teachers.people).any() for each in rest)
+    large, overlapping, small = collection(range(44), 30), collection(range(40, 50), 2), collection(range(70, 80), 200)
+    [half], [sample], rests = training._share_out([large, overlapping, small], np.random.default_rng(0))
+    assert (len(half), set(sample.people)) == (20 * 30, set(half.people))
+    assert [len(each) for each in rests] == [24 * 30, len(overlapping), len(small)]
+    assert not any(np.isin(each.people, half.people).any() for each in rests)
 
 
 def test_a_teachers_drift_is_its_covariance_within_people(monkeypatch):

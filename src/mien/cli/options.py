@@ -29,7 +29,9 @@ Frr = Annotated[
 CalibrateOn = Annotated[
     list[str] | None,
     Option(
-        "--calibrate-on", metavar="FOLDER", help="Another camera's people, for whom thresholds must hold. Repeatable."
+        "--calibrate-on",
+        metavar="FOLDER",
+        help="Another camera's people, to set thresholds by. Half of a large folder trains instead. Repeatable.",
     ),
 ]
 CalibrateOnCrops = Annotated[

@@ -52,7 +52,7 @@ class ChannelRecipe:
 class Recipe:
     """`most_photos` bounds the memory and time of training; a larger folder is sampled.
 
-    A `robust` recipe also learns from blurred, cropped and shaded copies, and tells its Gaussian process
+    A `robust` recipe also learns from spoilt copies and large calibration folders, and tells its Gaussian process
     about each photo's quality. A `five_point` recipe is aligned by YuNet's points and has no landmark locator.
     """
 

@@ -44,11 +44,12 @@ _WEIGHTS = {
 class Trained:
     """An embedding, and trials on people that it, or a twin of it, has not seen. Each has a name and a weight.
 
-    `teachers` are the parts of other collections that the embedding learned from.
+    `teachers` are the parts of other collections that the embedding learned from, and `others` are the rest.
     """
 
     embedding: Embedding
     teachers: list[FaceSet]
+    others: list[FaceSet]
     collections: dict[str, tuple[Trials, Weight]]
     lessons: dict[str, tuple[Trials, Weight]]
 
@@ -74,10 +75,12 @@ def train(
     decision = calibrate(recipe, collections, trained.embedding.similarity.counted, seed, lessons)
     progress("calibrating", 1, 1)
     learned = [faces, *trained.teachers]
-    card = new_card(asdict(recipe), seed, [*map(describe_data, learned)], [*map(describe_data, (faces, *others))])
+    card = new_card(
+        asdict(recipe), seed, [*map(describe_data, learned)], [*map(describe_data, (faces, *trained.others))]
+    )
     measured = trained.collections | trained.lessons
     card["figures"] = {name: measure(decision, trials, far) for name, (trials, _) in measured.items()}
-    seen = np.concatenate([each.hashes for each in (*learned, *others)])
+    seen = np.concatenate([each.hashes for each in (*learned, *trained.others)])
     return Model(finder, trained.embedding, decision, card, seen)
 
 
@@ -110,7 +113,7 @@ def cross_fit(
     rows = sample_rows(faces.people, recipe.most_photos, _MOST_OF_ONE, rng)
     faces = faces if len(rows) == len(faces) else faces[rows]
     folds = hold_out(faces.people, rng)
-    teachers, others = _share_out(others, rng) if recipe.robust else ([], others)
+    teachers, samples, others = _share_out(others, rng) if recipe.robust else ([], [], list(others))
     embedding, *twins = train_embeddings(
         recipe,
         faces.chips,
@@ -118,7 +121,7 @@ def cross_fit(
         [np.ones(len(faces), bool), *(~held for held in folds)],
         seed,
         progress,
-        teachers,
+        samples,
     )
     groups: dict[tuple[str, str], list[Trials]] = {}
 
@@ -143,7 +146,7 @@ def cross_fit(
         if other not in overlapping:
             add("other", embedding, choose_faces(other, MOST_FACES, rng))
     progress("scoring held-out people", len(folds), len(folds))
-    trained = Trained(embedding, teachers, {}, {})
+    trained = Trained(embedding, teachers, others, {}, {})
     for (kind, name), group in groups.items():
         trials = first_meetings(group)
         weight = _WEIGHTS.get(kind) or _WEIGHTS["crowd" if len(set(trials.people)) >= _CROWD else "studio"]
@@ -154,16 +157,24 @@ def cross_fit(
     return trained
 
 
-def _share_out(others: Sequence[FaceSet], rng: np.random.Generator) -> tuple[list[FaceSet], list[FaceSet]]:
-    """Faces that teach the metric, and what is left of each collection without their people."""
-    teachers = []
+def _share_out(
+    others: Sequence[FaceSet], rng: np.random.Generator
+) -> tuple[list[FaceSet], list[FaceSet], list[FaceSet]]:
+    """The halves that teach the metric, a sample of each, and what is left of each collection.
+
+    Someone who is in two collections stays in both.
+    """
+    halves, samples, rests = [], [], []
     for other in others:
-        people = np.unique(other.people)
-        if len(people) >= _TEACHING_PEOPLE and len(other) >= _TEACHING_PHOTOS:
-            half = other[np.isin(other.people, rng.permutation(people)[::2])]
-            teachers.append(choose_faces(half, MOST_FACES, rng))
-    taught = [person for faces in teachers for person in set(faces.people)]
-    return teachers, [other[~np.isin(other.people, taught)] for other in others]
+        elsewhere = [person for each in others if each is not other for person in set(each.people)]
+        own = ~np.isin(other.people, elsewhere)
+        people, taught = np.unique(other.people[own]), np.zeros(len(other), bool)
+        if len(people) >= _TEACHING_PEOPLE and own.sum() >= _TEACHING_PHOTOS:
+            taught = np.isin(other.people, rng.permutation(people)[::2])
+            halves.append(other[taught])
+            samples.append(choose_faces(halves[-1], MOST_FACES, rng))
+        rests.append(other[~taught])
+    return halves, samples, rests
 
 
 def hold_out(people: Array, rng: np.random.Generator) -> list[Bools]:

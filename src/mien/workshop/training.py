@@ -40,7 +40,8 @@ def train(
     With a `base`, a model file or `default`, adapt that model instead. This raises `NoGainError` if the result
     does no better on held-out people.
 
-    The folders in `calibrate_on` take part only in calibration, as do the tight crops in `calibrate_on_crops`.
+    The folders in `calibrate_on` set thresholds, as do the tight crops in `calibrate_on_crops`. Without a `base`,
+    half of the people of a large one teach the metric instead.
     `far` is a false-accept rate that the photos must support. `terms` are the photos' terms of use, for the card.
     """
     check_request(output, seed, far)
