@@ -33,7 +33,6 @@ def test_agrees_with_scikit_learn(decimals):
     assert counts.auc() == pytest.approx(metrics.roc_auc_score(same, scores))
     assert counts.eer() == pytest.approx(brentq(lambda x: 1 - x - np.interp(x, false, true), 0, 1))
     assert counts.true_accepts(0.01) == true[false <= 0.01].max()
-    assert np.mean(scores[~same] >= counts.threshold_at(0.01)) <= 0.01
     assert counts.accuracy(0) == pytest.approx(metrics.accuracy_score(same, scores >= 0))
     assert counts.accuracy(0, balanced=True) == pytest.approx(metrics.balanced_accuracy_score(same, scores >= 0))
     best = max(np.mean((scores >= threshold) == same) for threshold in thresholds)

@@ -27,7 +27,7 @@ from mien.model.storage import fingerprint
 from mien.parallel import Progress, silent
 from mien.workshop.sources import collection_name
 
-_FINDING = ("faces/*.py", "images.py", "video.py", "linear.py", "model/faceset.py", "model/duplicates.py")
+_FINDING = ("faces/*.py", "images.py", "video.py", "lanes.py", "linear.py", "model/faceset.py", "model/duplicates.py")
 _COLUMNS = ("traits", "people", "sittings", "hashes", "sources")
 
 

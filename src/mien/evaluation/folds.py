@@ -111,7 +111,8 @@ def _answers(bench: Bench, listed: Listed, subject: Subject) -> tuple[Answers, S
 
 def _held_out(bench: Bench, listed: Listed, model: Model, items: Bools, pairs: Bools) -> Entry:
     frames, ends = templates_of(model, listed.faces_of(items), bench.jobs), listed.sizes[items].cumsum()
-    templates = Templates.of([model.pool([frames[i] for i in rows]) for rows in np.split(range(ends[-1]), ends[:-1])])
+    pools = (model.pool([frames[i] for i in rows]) for rows in np.split(range(ends[-1]), ends[:-1]))
+    templates = Templates.of([pool.marked(mixed=False) for pool in pools])  # a clip is taken to follow one person
     people = np.unique(listed.people[items], return_inverse=True)[1]
 
     def strangers(rows: slice) -> Answers:

@@ -87,11 +87,6 @@ class ScoreCounts:
         roc = self.roc()
         return float(roc.true_accepts[roc.false_accepts <= far][-1])
 
-    def threshold_at(self, far: float) -> float:
-        """The lowest threshold whose false-accept rate is at most `far`."""
-        roc = self.roc()
-        return float(roc.thresholds[roc.false_accepts <= far][-1])
-
     def best_threshold(self, *, balanced: bool = False) -> float:
         """The threshold with the highest accuracy, midway between two scores."""
         rejects, accepts = self._error_rates()

@@ -18,7 +18,7 @@ from mien.model.recipes import Recipe
 from mien.model.training import checked, train
 
 PROTOCOLS = ("unsupervised", "restricted", "unrestricted")
-LEARNING = ("faces/*.py", "descriptors/**/*.py", "metrics/*.py", "linear.py", "model/embedding*.py")
+LEARNING = ("faces/*.py", "descriptors/**/*.py", "metrics/*.py", "lanes.py", "linear.py", "model/embedding*.py")
 TRAINING = (*LEARNING, "gp/*.py", "model/*.py")
 
 
