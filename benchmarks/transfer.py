@@ -23,11 +23,15 @@ def main():
     parser.add_argument("--cache", type=Path, help="as for mien evaluate")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--save", type=Path, help="write the model that is calibrated on them all")
+    parser.add_argument("--base", type=Path, help="only write a model that has seen none of them")
     arguments = parser.parse_args()
     data, bench, recipe = arguments.data, Bench(cache=Cache(arguments.cache)), RECIPES["default"]
     lfw = read_lfw(data / "lfw", view=1)
     faces = bench.find("LFW", lfw.paths, lfw.people, "centre")
     faces = faces[np.isin(faces.sources, lfw.folds[0].photos)]
+    if arguments.base:
+        train(recipe, bench.finder, faces, seed=arguments.seed).save(arguments.base)
+        return
     others = [bench.folder(data / "orl"), bench.folder(data / "ytf/frames"), bench.folder(data / "yaleb", crops=True)]
     missed = [len(other.failures) / (len(other) + len(other.failures)) for other in others]
     others = [other.distinct() for other in others]
