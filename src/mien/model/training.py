@@ -27,15 +27,15 @@ _TEACHING_PEOPLE, _TEACHING_PHOTOS = 30, 1000  # another collection of this size
 _SIMULATED_FACES = 300  # in each fold and style
 _LESSONS = ("shadowed", "covered")  # simulations too crude to set thresholds by
 _CROWD = 100  # people; a collection of fewer is likely from one studio
-# Strangers count more where a shared camera or lamp makes them alike, so that one threshold suits all collections.
+# A shared lamp makes strangers far more alike than simulated shadows do, so those strangers count several times over.
 _WEIGHTS = {
-    "own": Weight(6.0),
-    "alike": Weight(1.0, 3.0),
-    "crowd": Weight(3.0, 0.7),
-    "studio": Weight(1.0, 1.5),
+    "own": Weight(8.0),
+    "alike": Weight(1.0),
+    "crowd": Weight(3.0),
+    "studio": Weight(1.0),
     "blurred": Weight(0.5),
     "cropped": Weight(0.5),
-    "shadowed": Weight(0.6, 7.0),
+    "shadowed": Weight(1.0, 7.0),
     "covered": Weight(0.12),
 }
 
