@@ -48,7 +48,7 @@ def test_an_endless_stream_is_read_only_a_little_ahead():
     outcomes = embed_each(mien.load(), (f"gone-{number}.jpg" for number in numbers), Run(2))
     assert [each.split(":")[0] for each in itertools.islice(outcomes, 300)] == [f"gone-{n}.jpg" for n in range(300)]
     outcomes.close()
-    assert next(numbers) < 400
+    assert next(numbers) < 500
 
 
 def test_compare_answers_row_for_row_and_embeds_each_file_once(club, embedded):

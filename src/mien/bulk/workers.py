@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
 from mien.bulk.cluster import distributed_map
-from mien.bulk.processes import local_map
+from mien.bulk.processes import TASKS_BEFORE_PROCESSES, local_map
 from mien.errors import MienError, ModelError
 from mien.faces.finder import check_choice
 from mien.files import PathLike
@@ -21,7 +21,7 @@ Task = tuple[Path, str, str]  # the caller's working folder, a file's path as gi
 Outcome = Template | str
 """A file's template, or the one line that says why it has none."""
 
-_FILES_PER_TASK = 16  # a cluster spends about a millisecond on each task
+_FILES_PER_TASK = 16  # handing a task to another process takes about a millisecond
 
 
 def _ignore(message: str) -> None:
@@ -61,11 +61,14 @@ def embed_each(model: Model, paths: Iterable[PathLike], run: Run = LOCAL, face: 
     check_choice(face := face or model.face)
     folder = Path.cwd()
     tasks = ((folder, os.fspath(path), face) for path in paths)
-    if not run.scheduler:
-        yield from local_map(run.jobs, _embed, model, tasks)
+    several = chunks(tasks, _FILES_PER_TASK)
+    if run.scheduler:
+        results = distributed_map(run.scheduler, _embed_on_one_thread, model, several)
     else:
-        for outcomes in distributed_map(run.scheduler, _embed_several, model, chunks(tasks, _FILES_PER_TASK)):
-            yield from outcomes
+        singly = chunks(islice(tasks, TASKS_BEFORE_PROCESSES), 1)  # so that a small job uses every core
+        results = local_map(run.jobs, _embed_several, model, chain(singly, several))
+    for outcomes in results:
+        yield from outcomes
 
 
 def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -74,9 +77,13 @@ def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield chunk
 
 
-def _embed_several(model: Model, tasks: list[Task]) -> list[Outcome]:
+def _embed_on_one_thread(model: Model, tasks: list[Task]) -> list[Outcome]:
     with single_threaded():
-        return [_embed(model, task) for task in tasks]
+        return _embed_several(model, tasks)
+
+
+def _embed_several(model: Model, tasks: list[Task]) -> list[Outcome]:
+    return [_embed(model, task) for task in tasks]
 
 
 def _embed(model: Model, task: Task) -> Outcome:
