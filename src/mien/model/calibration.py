@@ -27,6 +27,8 @@ _HARD_SHARES = np.array([0.004, 0.04])
 # seen need a margin, so however clean the seen ones are, `same` needs this share of those odds.
 _LEAST_MARGIN = 0.06
 _PHOTOS_PER_MEETING = 20  # more photo pairs of the same two people add no certainty
+# A stand-in gathers the pairs of one person who is filed under two names, so its few highest strangers set no level.
+_STAND_IN_ERRORS = 5
 
 
 class Weight(NamedTuple):
@@ -81,9 +83,10 @@ def with_thresholds(
         judged, same = judge_trials(inputs, posterior, trials), trials.same
         labels = np.unique(trials.people, return_inverse=True)[1][trials.pairs]
         meetings = labels.min(axis=1) * len(trials.people) + labels.max(axis=1)
+        least = _STAND_IN_ERRORS if trials.stand_in else 0
         for pooled in (False, True):
             rows = (judged.pooled == pooled) & judged.usable
-            accept[pooled].append(_levels(judged.for_same[rows & ~same], meetings[rows & ~same]))
+            accept[pooled].append(_levels(judged.for_same[rows & ~same], meetings[rows & ~same], least))
             reject[pooled].append(_levels(judged.for_different[rows & same], meetings[rows & same]))
         deviations.append(np.quantile(judged.deviation, 0.99))
     worst = np.maximum(np.fmax.reduce(_extended(accept), axis=1), np.log(_LEAST_MARGIN / RATES))
@@ -128,12 +131,12 @@ def sample_pairs(
     return inputs.of(*trials.evidence(chosen)), same[chosen], np.concatenate([np.zeros(0), *weights])
 
 
-def _levels(evidence: Doubles, meetings: Indices) -> Doubles:
+def _levels(evidence: Doubles, meetings: Indices, least_errors: int = 0) -> Doubles:
     """For each of `RATES`, evidence that these pairs exceed at a lower rate, with 80% confidence."""
     trials = min(len(evidence), _PHOTOS_PER_MEETING * len(np.unique(meetings)))
     errors = stats.binom.ppf(0.2, trials, RATES) - 1
     levels = np.full(len(RATES), np.nan)
-    if (known := errors >= 0).any():
+    if (known := errors >= least_errors).any():
         levels[known] = np.quantile(evidence, 1 - errors[known] / trials, method="higher")
     return levels
 

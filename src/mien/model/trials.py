@@ -22,12 +22,16 @@ _MOST_POOLED = 8
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """`pairs` are rows of `traits` and `people`. A row is one photo, or several of one person pooled."""
+    """`pairs` are rows of `traits` and `people`. A row is one photo, or several of one person pooled.
+
+    A `stand_in` is picked from another collection, to resemble one that calibration has not seen.
+    """
 
     similarities: Floats
     pairs: Indices
     traits: Floats
     people: Array
+    stand_in: bool = False
 
     @cached_property
     def same(self) -> Bools:
@@ -105,7 +109,7 @@ def alike_conditions(trials: Trials, counted: Bools) -> Trials | None:
     if counted.all() or _ALIKE_SHARE * strangers.sum() < _LEAST_ALIKE:
         return None
     conditions = trials.similarities[:, ~counted].sum(axis=1)
-    return trials.only(conditions > np.quantile(conditions[strangers], 1 - _ALIKE_SHARE))
+    return replace(trials.only(conditions > np.quantile(conditions[strangers], 1 - _ALIKE_SHARE)), stand_in=True)
 
 
 def _pools(faces: FaceSet, rng: np.random.Generator) -> list[Indices]:
