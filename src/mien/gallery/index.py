@@ -11,7 +11,7 @@ from mien.gallery.database import seal, unseal
 from mien.model.template import Vectors
 
 _LEAST_SHORTLIST = 500
-_SHORTLIST_SHARE = 1000  # one member in this many
+_SHORTLIST_SHARE = 400  # one member in this many
 
 
 class Index:
