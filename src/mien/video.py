@@ -21,6 +21,7 @@ from mien.images import Encoded, Photo, name_of, open_binary, reduction
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
+    from av.video.reformatter import VideoReformatter
 
 MAX_BYTES = 4 * 10**9
 MAX_FRAMES = 500_000  # over four hours at 30 frames a second
@@ -72,8 +73,11 @@ def sample_frames(source: Encoded, count: int = 16, name: str | None = None) -> 
     decode, keep = _plan(keys, shown, count, min(DECODED_FRAMES, DECODED_PIXELS // pixels))
     found = False
     with _opened(source, name) as video:
+        from av.video.reformatter import VideoReformatter
+
+        scaler = VideoReformatter()  # `frame.reformat` shares one, whose threads a forked process would wait for
         for frame in _decode(video, decode, keep):
-            grey, scale = _upright_grey(frame, float(video.sample_aspect_ratio or 1))
+            grey, scale = _upright_grey(scaler, frame, float(video.sample_aspect_ratio or 1))
             if not frame.is_corrupt and grey.min() < grey.max():
                 found = True
                 yield Photo(grey, float(scale), name)
@@ -172,11 +176,11 @@ def _decode(video: VideoStream, decode: Bools, keep: Bools) -> Iterator[VideoFra
             owed = 0 if run_ends[index] else max(owed - len(frames), 0)
 
 
-def _upright_grey(frame: VideoFrame, pixel_aspect: float) -> tuple[Bytes, int]:
+def _upright_grey(scaler: VideoReformatter, frame: VideoFrame, pixel_aspect: float) -> tuple[Bytes, int]:
     width = max(round(frame.width * pixel_aspect), 1)
     scale = reduction(width, frame.height)
     size = max(round(width / scale), 1), max(round(frame.height / scale), 1)
-    grey = frame.reformat(*size, "gray", interpolation="AREA", dst_color_range="JPEG").to_ndarray()
+    grey = scaler.reformat(frame, *size, "gray", interpolation="AREA", dst_color_range="JPEG", threads=1).to_ndarray()
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
         # A stored pixel (x, y) is shown at (a x + c y, b x + d y).
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()

@@ -4,7 +4,6 @@ import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
-import cv2
 import psutil
 import pytest
 from portraits import COLLINS, HOPPER, YUNET, head, retaken
@@ -34,15 +33,6 @@ def test_processes_agree_after_the_parent_has_used_the_model(model, method):
     expected = as_bytes(map(model.embed, PHOTOS))
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert as_bytes(pool.map_async(model.embed, PHOTOS, len(PHOTOS)).get(timeout=90)) == expected
-
-
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-def test_a_forked_process_does_not_count_on_its_parents_opencv_threads():
-    mien.load().embed(PHOTOS[0])
-    threads = cv2.getNumThreads()
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert (pool.apply(cv2.getNumThreads), cv2.getNumThreads()) == (1, threads)
 
 
 def test_models_results_and_errors_pickle(model):

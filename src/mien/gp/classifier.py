@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.cluster import KMeans
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
 
+from mien import kmeans
 from mien.arrays import Array, Doubles
 from mien.errors import DataError, MienError
 from mien.gp import spectrum
@@ -204,6 +203,4 @@ def _inducing_points(sample: Sample, count: int, rng: np.random.RandomState) -> 
     rows = np.unique(sample.X, axis=0)
     if len(rows) <= count:
         return rows
-    with threadpool_limits(1, "openmp"):  # Threads would add up the centres in a varying order.
-        centres: Doubles = KMeans(count, n_init=1, max_iter=20, random_state=rng).fit(rows).cluster_centers_
-    return centres
+    return kmeans.centres(rows, count, rng, init="k-means++", max_iter=20)

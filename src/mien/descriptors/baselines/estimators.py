@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 from skimage.filters import gabor_kernel
-from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
+from mien import kmeans
 from mien.arrays import Array
 from mien.descriptors.base import Descriptor
 from mien.descriptors.baselines import codebook, gabor, gradients, patterns
@@ -145,5 +145,5 @@ class LE(Baseline):
         rng = np.random.default_rng(self.random_state)
         images = faces.images[rng.permutation(len(faces))[:200]]
         rows = [rng.choice(codebook.ring_samples(image), -(-self.samples // len(images))) for image in images]
-        means = KMeans(self.words, init="random", n_init=1, max_iter=30, random_state=self.random_state)
-        return codebook.Codebook(normalize(means.fit(normalize(np.vstack(rows))).cluster_centers_), self.cell)
+        words = kmeans.centres(normalize(np.vstack(rows)), self.words, self.random_state)
+        return codebook.Codebook(normalize(words), self.cell)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
-from sklearn.cluster import KMeans
 
+from mien import kmeans
 from mien.arrays import Doubles, Floats
 from mien.descriptors.hashing import MAX_BITS, Filters, integer_filters
 from mien.descriptors.slbfle.dictionary import update_dictionary
@@ -122,6 +122,4 @@ def _cluster(tally: Tally, count: int, rng: np.random.Generator) -> Doubles:
     """k-means over the codes and their complements, weighted by frequency."""
     points = np.vstack([tally.targets, -tally.targets]).astype(np.float32)
     seed = int(rng.integers(1 << 31))
-    means = KMeans(min(count, len(points)), init="random", n_init=1, max_iter=30, random_state=seed)
-    centres: Doubles = means.fit(points, sample_weight=np.tile(tally.shares, 2)).cluster_centers_.astype(float)
-    return centres
+    return kmeans.centres(points, min(count, len(points)), seed, weights=np.tile(tally.shares, 2)).astype(float)
