@@ -183,7 +183,10 @@ def _opened(source: Source, name: str) -> Iterator[Image.Image]:
         elif isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
             with open_binary(source, name) as stream, _read_header(stream, name) as image:
                 check_size(*image.size, name)
-                yield _with_low_bits(image, stream)
+                try:
+                    yield _with_low_bits(image, stream)
+                finally:  # An error would keep AVIF's decoder alive, and a forked process would wait for its threads.
+                    vars(image).pop("_decoder", None)
         else:
             raise ImageError(f"{name}: expected a path, bytes, PIL image or array, not {type(source).__name__}")
     except (MienError, MemoryError):

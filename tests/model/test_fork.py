@@ -1,17 +1,21 @@
 """A forked process has none of its parent's threads, and hangs if a library waits for them."""
 
+import io
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
+import psutil
 import pytest
-from portraits import HOPPER, filmed, head
+from portraits import HOPPER, YUNET, filmed, head
+from threadpoolctl import threadpool_limits
 
 import mien
 from mien.descriptors.baselines.estimators import LE
 from mien.descriptors.slbfle.estimator import SLBFLE
 from mien.gp.classifier import GaussianProcessClassifier
+from mien.images import load_image
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning"),
@@ -52,6 +56,31 @@ def test_a_child_repeats_what_its_parent_did_on_two_threads(work):
     with ThreadPoolExecutor(1) as other:  # the child frees whatever this thread, still alive, keeps for itself
         other.submit(work).result()
         np.testing.assert_allclose(forked(work), expected, rtol=1e-5)
+
+
+def test_an_error_keeps_no_decoder_threads():
+    head(HOPPER).save(avif := io.BytesIO(), "AVIF")
+
+    def threads_left():
+        with pytest.raises(mien.ImageError, match="damaged") as _kept:
+            load_image(avif.getvalue()[:-300] + bytes(300))
+        return psutil.Process().num_threads()
+
+    assert forked(threads_left) == 1
+
+
+@pytest.mark.parametrize("yunet", [False, True])
+def test_verifying_starts_no_blas_threads(data, yunet):
+    """A fork stops OpenBLAS's threads, and any other thread that was using them then waits for ever."""
+    model = mien.load(detector=data(YUNET) if yunet else "cascade")
+
+    def threads_after():
+        model.verify(HOPPER, head(HOPPER))
+        return psutil.Process().num_threads()
+
+    threads_after()
+    with threadpool_limits(2, "blas"):
+        assert forked(threads_after) == 1
 
 
 def test_a_child_does_not_count_on_its_parents_opencv_threads():

@@ -56,7 +56,8 @@ class Level:
         for chip, landmarks, share in views:
             self.counter.add(*self.canvas.draw(smooth(chip, self.blur), landmarks), share, total)
         if self.cell_axes is not None:
-            total = total @ self.cell_axes
+            # Patch by patch, the products are too small for BLAS to use threads, which a fork would stop midway.
+            total = total.reshape(self.patches, -1, self.counter.bins) @ self.cell_axes
         if self.reducer is None:
             return total.reshape(self.patches, -1)
         rows = self.reducer.apply(total.reshape(1, -1)).reshape(self.patches, -1)
