@@ -17,7 +17,7 @@ def serving(source, **options):
     settings = Settings(**{"jobs": 2} | options)
     with bind("127.0.0.1", 0, settings) as listener:
         server = make_server(create_app(source, settings), settings)
-        thread = threading.Thread(target=server.run, args=([listener],))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         with httpx.Client(base_url=url_of(listener), trust_env=False, verify=False, timeout=60) as client:
             thread.start()
             try:
@@ -25,7 +25,8 @@ def serving(source, **options):
                 yield client
             finally:
                 server.should_exit = True
-                thread.join()
+                thread.join(60)
+                assert not thread.is_alive(), "the server does not stop"
 
 
 @pytest.fixture(scope="session")
