@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from portraits import YUNET
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +16,8 @@ def data():
         return root / name
 
     return find
+
+
+@pytest.fixture(params=["cascade", "yunet"])
+def each_detector(request, data):
+    return data(YUNET) if request.param == "yunet" else "cascade"

@@ -14,9 +14,9 @@ from mien.images import load_image
 from mien.model.loading import make_finder
 
 
-@pytest.fixture(params=["cascade", "yunet"])
-def model(request, data):
-    return mien.load(detector=data(YUNET) if request.param == "yunet" else "cascade")
+@pytest.fixture
+def model(each_detector):
+    return mien.load(detector=each_detector)
 
 
 @pytest.fixture(scope="module")

@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from portraits import COLLINS, HOPPER, YUNET, head, retaken
+from portraits import COLLINS, HOPPER, head, retaken
 
 import mien
 
 PHOTOS = [retaken(path, take) for path in (HOPPER, COLLINS) for take in range(2)]
 
 
-@pytest.fixture(params=["cascade", "yunet"])
-def model(request, data):
-    return mien.load(detector=data(YUNET) if request.param == "yunet" else "cascade")
+@pytest.fixture
+def model(each_detector):
+    return mien.load(detector=each_detector)
 
 
 def as_bytes(templates):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from portraits import HOPPER, YUNET, filmed, head
+from portraits import HOPPER, filmed, head
 from threadpoolctl import threadpool_limits
 
 import mien
@@ -69,10 +69,9 @@ def test_an_error_keeps_no_decoder_threads():
     assert forked(threads_left) == 1
 
 
-@pytest.mark.parametrize("yunet", [False, True])
-def test_verifying_starts_no_blas_threads(data, yunet):
+def test_verifying_starts_no_blas_threads(each_detector):
     """A fork stops OpenBLAS's threads, and any other thread that was using them then waits for ever."""
-    model = mien.load(detector=data(YUNET) if yunet else "cascade")
+    model = mien.load(detector=each_detector)
 
     def threads_after():
         model.verify(HOPPER, head(HOPPER))
