@@ -11,10 +11,10 @@ import time
 import numpy as np
 
 import mien
-from mien.model.adaptation import adapt, recalibrate
-from mien.model.figures import measure
-from mien.model.trials import trials_of
-from mien.workshop.sources import Reader
+from mien.training.adaptation import adapt, recalibrate
+from mien.training.figures import measure
+from mien.training.sources import Reader
+from mien.training.trials import trials_of
 
 COLUMNS = ("eer", "log_loss", "far", "false_accepts", "true_accepts", "seconds", "refused")
 

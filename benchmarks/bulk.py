@@ -17,10 +17,10 @@ from pathlib import Path
 import psutil
 
 import mien
+from mien._internal.parallel import cores
 from mien.bulk.embedding import embed_files
 from mien.bulk.workers import Run
 from mien.datasets.folder import find_photos
-from mien.parallel import cores
 
 
 def scaling(folder, photos, repeats):

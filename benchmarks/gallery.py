@@ -18,12 +18,12 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import mien
+from mien._internal.parallel import batches
 from mien.bulk.workers import embed_each
 from mien.datasets.lfw import read_lfw
 from mien.gallery.entries import Entry
 from mien.gallery.identification import SEARCH_FAR
-from mien.model.faceset import ranks_within
-from mien.parallel import batches
+from mien.training.faceset import ranks_within
 
 QUERIES = 1000
 SETTINGS = [(size, each, far) for each, far in ((1, None), (1, 0.02), (3, None)) for size in (100, 1000)]
@@ -99,7 +99,7 @@ def search(folder, model, people, templates, size):
             if not part.start:
                 vectors[: len(real)] = real.vectors
             gallery.add(
-                Entry(f"{part.start + row:07}", mien.Template(vector, real.traits[row % len(real)], real.embedding))
+                Entry(f"{part.start + row:07}", mien.Template(vector, real.quality[row % len(real)], real.embedding))
                 for row, vector in enumerate(vectors)
             )
             exact = model.embedding.similarity.fused.matrix(queries.vectors.astype("f4"), vectors.astype("f4"))[..., 0]

@@ -5,9 +5,9 @@ import argparse
 import numpy as np
 from peers import Dlib, Lbph
 
+from mien._internal.parallel import single_threaded
 from mien.datasets.lfw import read_lfw
 from mien.evaluation.measures import fold_accuracy
-from mien.parallel import single_threaded
 
 PEERS = {"dlib": Dlib, "lbph": Lbph}
 

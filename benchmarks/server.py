@@ -29,10 +29,10 @@ import psutil
 from PIL import Image
 
 import mien
-from mien.parallel import cores, threaded
+from mien._internal.parallel import cores, threaded
 
 CLIENTS = 32
-PORTRAITS = [
+PORMEASURES = [
     ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg", (50, 0, 470, 420)),
     ("skimage", "data/astronaut.png", (110, 0, 340, 230)),
 ]
@@ -41,7 +41,7 @@ SIZES = [("250 px, 100 people", 250, 100), ("1.2 MP, 1,000", 1100, 1000), ("12 M
 
 def portrait(which, side, turn=0.0):
     """A square JPEG. Grain gives a large one about the bytes of a camera's."""
-    package, file, crop = PORTRAITS[which]
+    package, file, crop = PORMEASURES[which]
     image = Image.open(Path(find_spec(package).origin).parent / file).convert("RGB").crop(crop)
     pixels = np.asarray(image.rotate(turn, Image.Resampling.BICUBIC).resize((side, side)), np.int16)
     grain = np.random.default_rng(0).integers(-6, 7, (side, side, 1), np.int16)
@@ -128,7 +128,7 @@ def fill(gallery, count):
     """Up to `count` people, whose templates are shuffles of a real one."""
     real, rng = gallery.model.embed(portrait(1, 250)), np.random.default_rng(count)
     gallery.add(
-        (f"member {number}", mien.Template(rng.permutation(real.vector), real.traits, real.embedding))
+        (f"member {number}", mien.Template(rng.permutation(real.vector), real.quality, real.embedding))
         for number in range(len(gallery.people()), count)
     )
 

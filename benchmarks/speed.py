@@ -12,9 +12,9 @@ from peers import Dlib, Lbph, SFaceShaped
 from PIL import Image
 
 import mien
+from mien._internal.parallel import single_threaded
 from mien.datasets.folder import find_photos
 from mien.images import load_image
-from mien.parallel import single_threaded
 
 _ROUND = 10  # photos in a turn, so that each contestant runs with warm caches and shares any noise
 

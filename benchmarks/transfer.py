@@ -11,10 +11,10 @@ import numpy as np
 from mien.datasets.lfw import read_lfw
 from mien.evaluation.bench import Bench
 from mien.evaluation.cache import Cache
-from mien.model.figures import measure
 from mien.model.recipes import RECIPES
-from mien.model.training import train
-from mien.model.trials import MOST_FACES, choose_faces, trials_of
+from mien.training.figures import measure
+from mien.training.pipeline import train
+from mien.training.trials import MOST_FACES, choose_faces, trials_of
 
 
 def main():

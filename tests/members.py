@@ -14,7 +14,7 @@ def real():
 
 
 def strangers(count, seed=0):
-    """Random vectors with the spread that the bundled model gives, and the traits of a good photo."""
+    """Random vectors with the spread that the bundled model gives, and the quality of a good photo."""
     embedding = mien.load().embedding
     steps = np.repeat([channel.step for channel in embedding.channels], np.diff(embedding.bounds))
     vectors = np.random.default_rng(seed).normal(size=(count, len(steps))) / steps
@@ -27,7 +27,7 @@ def again(template, seed=0):
 
 
 def like_real(vector):
-    return mien.Template(np.rint(vector).clip(-127, 127).astype(np.int8), real().traits, real().embedding)
+    return mien.Template(np.rint(vector).clip(-127, 127).astype(np.int8), real().quality, real().embedding)
 
 
 def numbered(templates):

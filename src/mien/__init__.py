@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from mien.model.result import Result as Result
     from mien.model.template import Template as Template
     from mien.model.template import Templates as Templates
-    from mien.workshop.fitting import calibrate as calibrate
-    from mien.workshop.landmarks import train_landmarks as train_landmarks
-    from mien.workshop.training import train as train
+    from mien.training.fitting import calibrate as calibrate
+    from mien.training.landmarks import train_landmarks as train_landmarks
+    from mien.training.train import train as train
 
 __version__ = "0.1.0"
 
@@ -44,9 +44,9 @@ _LAZY = {
     "Templates": "mien.model.template",
     "explain": "mien.model.explanation",
     "load": "mien.model.loading",
-    "calibrate": "mien.workshop.fitting",
-    "train": "mien.workshop.training",
-    "train_landmarks": "mien.workshop.landmarks",
+    "calibrate": "mien.training.fitting",
+    "train": "mien.training.train",
+    "train_landmarks": "mien.training.landmarks",
     "verify": "mien.model.loading",
 }
 __all__ = [

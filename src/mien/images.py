@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import ExifTags, Image, ImageFile
 
-from mien.arrays import Array, Bytes, Doubles
+from mien._internal.arrays import Array, Bytes, Doubles
 from mien.errors import ImageError, MienError
 
 Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview

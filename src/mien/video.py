@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mien.arrays import Bools, Bytes
+from mien._internal.arrays import Bools, Bytes
 from mien.errors import ImageError
 from mien.images import Encoded, Photo, name_of, open_binary, reduction
 

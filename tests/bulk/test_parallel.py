@@ -1,7 +1,7 @@
 import cv2
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from mien.parallel import threaded
+from mien._internal.parallel import threaded
 
 
 def counts(_=None):

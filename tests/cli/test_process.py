@@ -9,7 +9,7 @@ from portraits import COLLINS, HOPPER
 
 KERNEL = """
 import logging
-from mien.jit import kernel
+from mien._internal.jit import kernel
 
 logging.basicConfig(level=logging.INFO)
 print(kernel(lambda x: x + 1)(1))
@@ -31,7 +31,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_verify_imports_nothing_that_only_training_needs():
-    heavy = {"sklearn", "skimage", "scipy.optimize", "matplotlib", "jinja2", "av", "fastapi", "mien.model.training"}
+    heavy = {"sklearn", "skimage", "scipy.optimize", "matplotlib", "jinja2", "av", "fastapi", "mien.training.pipeline"}
     assert not imported("verify", HOPPER, COLLINS) & heavy
 
 

@@ -3,7 +3,8 @@ import csv
 import numpy as np
 import pytest
 
-from mien.datasets.tables import read_groups, read_pairs, write_table
+from mien._internal.spreadsheet import write_table
+from mien.datasets.tables import read_groups, read_pairs
 from mien.errors import DataError
 
 

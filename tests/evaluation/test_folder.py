@@ -12,7 +12,7 @@ from mien.errors import DataError
 from mien.evaluation import grid
 from mien.evaluation.folder import evaluate_folder
 from mien.evaluation.method import Method
-from mien.model.training import train
+from mien.training.pipeline import train
 
 
 def lay_out(root, people, photos=3):
@@ -63,7 +63,7 @@ def test_blocks_agree_with_comparing_each_pair(strangers, model, bench, monkeypa
     )
 
 
-def test_duplicates_and_sittings_make_no_pairs_and_bad_files_are_errors(orl, model, bench, tmp_path):
+def test_duplicates_and_sessions_make_no_pairs_and_bad_files_are_errors(orl, model, bench, tmp_path):
     lay_out(tmp_path, orl[20:23], 2)
     Image.open(tmp_path / "p0/0.pgm").save(tmp_path / "p0/copy.jpg", quality=90)
     (tmp_path / "p1/broken.jpg").write_bytes(b"not a photo")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
-from mien.linear import Linear
+from mien._internal.linear import Linear
 
 
 @pytest.mark.parametrize(

@@ -50,16 +50,16 @@ def test_it_tells_new_people_apart_despite_loud_noise():
     assert fitted.metric_.similarity.counted.tolist() == [True, False]
 
 
-def test_drift_is_ignored():
+def test_nuisance_is_ignored():
     rng = np.random.default_rng(3)
     x, people = population(rng, 100, 3, np.eye(8), 0.1 * np.eye(8))
-    drift = np.outer(rng.normal(0, 10, 50), np.eye(8)[0])
+    nuisance = np.outer(rng.normal(0, 10, 50), np.eye(8)[0])
 
     def moved(**extra):
         fitted = JointBayesian(8, size=7).fit(x, people, **extra)
         return np.linalg.norm(fitted.transform(x + np.eye(8)[0]) - fitted.transform(x))
 
-    assert moved(drift=drift) < 0.3 * moved()
+    assert moved(nuisance=nuisance) < 0.3 * moved()
 
 
 @pytest.mark.parametrize(("rows", "people"), [("0123", "aaaa"), ("0123", "abcd"), ("0011", "aabb")])

@@ -71,7 +71,7 @@ def test_a_template_is_small_and_survives_as_bytes(model, takes):
 
 @pytest.mark.parametrize("reason", ["small", "blurred", "turned"])
 def test_poor_faces_are_unsure_and_say_why(model, takes, reason):
-    turned = replace(takes[1], traits=np.where(np.arange(len(takes[1].traits)) == TURN, 0.9, takes[1].traits))
+    turned = replace(takes[1], quality=np.where(np.arange(len(takes[1].quality)) == TURN, 0.9, takes[1].quality))
     photos = {"small": head(HOPPER, 60), "blurred": head(HOPPER).filter(ImageFilter.GaussianBlur(5))}
     poor = model.embed(photos[reason]) if reason in photos else turned
     for other in (takes[0], takes[3]):

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from mien._internal.files import PathLike, check_output
+from mien._internal.spreadsheet import write_table
 from mien.bulk.workers import LOCAL, Outcome, Run, chunks, embed_each
-from mien.datasets.tables import Pair, read_pairs, write_table
+from mien.datasets.tables import Pair, read_pairs
 from mien.errors import DataError
-from mien.files import PathLike, check_output
 from mien.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from mien.model.model import Model
 from mien.model.result import Result

@@ -14,11 +14,11 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mien._internal.files import PathLike, check_writable, replacing
 from mien.bulk.workers import LOCAL, Run, Summary, embed_each
 from mien.datasets.folder import find_photos
 from mien.errors import DataError
-from mien.faces.quality import TRAITS
-from mien.files import PathLike, check_writable, replacing
+from mien.faces.quality import MEASURES
 from mien.model.model import Model
 from mien.model.template import Templates
 
@@ -41,7 +41,7 @@ def embed_files(model: Model, paths: PathLike | Iterable[PathLike], output: Path
         found = {
             "paths": column(str),
             "vectors": column("i1", model.embedding.bounds[-1]),
-            "traits": column("<f4", TRAITS),
+            "traits": column("<f4", MEASURES),
             "boxes": column("<f4", 4),
             "faces": column("<i4"),
         }
@@ -53,7 +53,7 @@ def embed_files(model: Model, paths: PathLike | Iterable[PathLike], output: Path
                 _append(failed, path, outcome)
             else:
                 box = outcome.face.box if outcome.face else [np.nan] * 4
-                _append(found, path, outcome.vector, outcome.traits, box, outcome.faces)
+                _append(found, path, outcome.vector, outcome.stored_quality, box, outcome.faces)
             run.progress("Embedding", done, total)
         if not found["paths"].rows:
             raise DataError(f"{output}: not written, because no photo gave a template")
@@ -72,7 +72,7 @@ def read_templates(path: PathLike) -> tuple[list[str], Templates]:
     try:
         with Path(path).open("rb") as stream, np.lib.npyio.NpzFile(stream) as arrays:
             if (version := int(arrays["format_version"])) <= FORMAT_VERSION:
-                return arrays["paths"].tolist(), Templates(
+                return arrays["paths"].tolist(), Templates.from_stored(
                     arrays["vectors"], arrays["traits"], str(arrays["embedding"])
                 )
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:

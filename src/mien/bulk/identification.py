@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from mien._internal.files import PathLike
 from mien.bulk.workers import LOCAL, Run, embed_each
-from mien.files import PathLike
 from mien.gallery.gallery import Gallery
 from mien.gallery.identification import Identification, check_options
 

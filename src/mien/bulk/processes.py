@@ -14,8 +14,8 @@ from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any, TypeVar, cast
 
+from mien._internal.parallel import cores, single_threaded, threaded
 from mien.errors import MienError
-from mien.parallel import cores, single_threaded, threaded
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")

@@ -7,14 +7,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
+from mien._internal.files import PathLike
+from mien._internal.parallel import Progress, cores, silent, single_threaded
 from mien.bulk.cluster import distributed_map
 from mien.bulk.processes import TASKS_BEFORE_PROCESSES, local_map
 from mien.errors import MienError, ModelError
 from mien.faces.finder import check_choice
-from mien.files import PathLike
 from mien.model.model import Model
 from mien.model.template import Template
-from mien.parallel import Progress, cores, silent, single_threaded
 
 Item = TypeVar("Item")
 Task = tuple[Path, str, str]  # the caller's working folder, a file's path as given, and the choice of face

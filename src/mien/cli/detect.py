@@ -26,12 +26,12 @@ def detect(
 
     Prints JSON, or a summary on a terminal. Exits with 2 if any file could not be read, after reporting the rest.
     """
+    from mien._internal.parallel import threaded
     from mien.cli.pictures import save_new
     from mien.datasets.folder import find_photos
     from mien.faces.drawing import draw_faces
     from mien.images import VIDEO_SUFFIXES, load_colour
     from mien.model.loading import load
-    from mien.parallel import threaded
 
     named = set(map(Path, images))
     paths = [path for path in find_photos(images) if path.suffix.lower() not in VIDEO_SUFFIXES or path in named]

@@ -269,7 +269,7 @@ def _prepare(
 
 
 def _check_outputs(report: Path | None, scores: Path | None, *inputs: Path | None) -> None:
-    from mien.files import check_writable
+    from mien._internal.files import check_writable
 
     for path, suffixes in ((report, (".html", ".htm")), (scores, (".csv",))):
         if path:

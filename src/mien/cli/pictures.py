@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from mien._internal.files import check_writable, replacing
 from mien.errors import MienError
-from mien.files import check_writable, replacing
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 

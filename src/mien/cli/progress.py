@@ -12,7 +12,7 @@ _LOG_SECONDS = 30
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """Yield a `mien.parallel.Progress`. A total of 0 means that it is not known.
+    """Yield a `mien._internal.parallel.Progress`. A total of 0 means that it is not known.
 
     Where stderr is not a terminal, long work writes a line now and then instead.
     """

@@ -56,7 +56,7 @@ def train(
 
     Exits with 1, and writes nothing, if an adapted model does no better on held-out people.
     """
-    from mien.workshop import training
+    from mien.training import train as training
 
     with _refusals(json), progress_bar() as progress:
         model = training.train(
@@ -97,7 +97,7 @@ def calibrate(
 
     Exits with 1, and writes nothing, if that does no better on held-out people.
     """
-    from mien.workshop import fitting
+    from mien.training import fitting
 
     with _refusals(json), progress_bar() as progress:
         fitted = fitting.calibrate(
@@ -130,7 +130,7 @@ def train_landmarks(
     json: options.Json = False,
 ) -> None:
     """Train a landmark locator on faces labelled with the 68 iBUG points."""
-    from mien.workshop import landmarks
+    from mien.training import landmarks
 
     with progress_bar() as progress:
         card = landmarks.train_landmarks(

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Doubles, Indices
+from mien._internal.arrays import Doubles, Indices
+from mien._internal.files import PathLike
 from mien.datasets.folder import require_folder, walk
 from mien.datasets.text import parse_lines, read_text
 from mien.errors import DataError, ImageError
-from mien.files import PathLike
 from mien.images import IMAGE_SUFFIXES, open_binary
 
 _PROBE_LISTS = {"fb": "fafb.srt", "fc": "fafc.srt", "dup1": "dup1.srt", "dup2": "dup2.srt"}

@@ -2,14 +2,14 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from mien._internal.files import PathLike
 from mien.errors import DataError
-from mien.files import PathLike
 from mien.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from mien.names import person_name
 
 _SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _JUNK = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "lost+found"}
@@ -53,11 +53,6 @@ def read_people(root: PathLike) -> Collection:
         raise DataError(f"{root}: needs a folder for each person, as in {root / 'PERSON' / photos[0].name}")
     people = tuple(person_name(path.parts[depth]) for path in paths)
     return Collection(paths, people, tuple(photo for photo in photos if len(photo.parts) == depth + 1))
-
-
-def person_name(text: str) -> str:
-    """One spelling of a name: macOS stores accents apart from their letters, and keyboards don't."""
-    return unicodedata.normalize("NFC", text.strip())
 
 
 def require_folder(path: PathLike) -> Path:

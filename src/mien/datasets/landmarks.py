@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
+from mien._internal.files import PathLike
 from mien.datasets.folder import require_folder, walk
 from mien.datasets.tables import locate
 from mien.datasets.text import read_text, read_xml
 from mien.errors import DataError
-from mien.files import PathLike
 from mien.images import IMAGE_SUFFIXES
 
 _PTS = re.compile(r"n_points:\s*(\d+)\s*\{([^}]*)\}")

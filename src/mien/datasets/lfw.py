@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Indices
+from mien._internal.arrays import Array, Bools, Indices
+from mien._internal.files import PathLike
 from mien.datasets.folder import read_people, require_folder
 from mien.datasets.text import first_existing, parse_lines
 from mien.errors import DataError
-from mien.files import PathLike
 
 _IMAGE_FOLDERS = ("images", "lfw", "lfw_funneled", "lfw-deepfunneled", "lfw2")
 

@@ -1,23 +1,20 @@
-"""CSV as spreadsheets write and read it."""
+"""CSV as spreadsheets write it."""
 
 import csv
 import io
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-from mien.datasets.folder import person_name
+from mien._internal.files import PathLike
 from mien.datasets.text import read_text
 from mien.errors import DataError
-from mien.files import PathLike, replacing
+from mien.names import person_name
 
 _HEADER_LINES = 20  # room for a title, notes or Excel's "sep=;" above the header
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NEGATIVE_NUMBER = re.compile(r"-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,26 +87,6 @@ def locate(folder: Path, text: str) -> Path:
         return folder / text
     # Path.exists raises on a name that is too long.
     return folder / next((name for name in spellings if os.path.exists(folder / name)), plain)  # noqa: PTH110
-
-
-def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a CSV whole or not at all, a row at a time. None and NaN become empty cells.
-
-    The file starts with the byte-order mark that Excel needs to read UTF-8. Text that a spreadsheet
-    would run as a formula gets a leading apostrophe.
-    """
-    with (
-        replacing(path) as temporary,
-        temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as stream,
-    ):
-        csv.writer(stream).writerows(map(_cell, row) for row in chain([header], rows))
-
-
-def _cell(value: object) -> str:
-    if value is None or value != value:
-        return ""
-    text = str(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
 def _titles(cells: Iterable[str]) -> list[str]:

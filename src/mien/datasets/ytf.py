@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Bools, Doubles, Indices
+from mien._internal.arrays import Bools, Doubles, Indices
+from mien._internal.files import PathLike
 from mien.datasets.folder import find_photos, require_folder
 from mien.datasets.text import first_existing, parse_lines
 from mien.errors import DataError
-from mien.files import PathLike
 
 _FRAME_FOLDERS = ("frame_images_DB", "aligned_images_DB", "frames")
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from mien.arrays import Floats
+from mien._internal.arrays import Floats
 from mien.faces.aligned import Aligned
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mien.arrays import Array, Floats
+from mien._internal.arrays import Array, Floats
+from mien._internal.parallel import batches, threaded
 from mien.descriptors.base import Descriptor
 from mien.errors import DataError
 from mien.faces.aligned import Aligned
-from mien.parallel import batches, threaded
 
 
 def as_aligned(X: Aligned | Array) -> Aligned:

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Array, Bytes
+from mien._internal.arrays import Array, Bytes
+from mien._internal.jit import kernel
+from mien._internal.lanes import filled, load, store, where_less
 from mien.errors import DataError
-from mien.jit import kernel
-from mien.lanes import filled, load, store, where_less
 
 Codes = NDArray[np.uint16]
 Filters = NDArray[np.int16]

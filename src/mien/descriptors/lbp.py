@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mien.arrays import Bytes
+from mien._internal.arrays import Bytes
+from mien._internal.jit import kernel
 from mien.errors import DataError
-from mien.jit import kernel
 
 LBP_BINS = 59
 

@@ -10,7 +10,9 @@ from typing import cast
 
 import numpy as np
 
-from mien.arrays import Doubles, Indices
+from mien._internal.arrays import Doubles, Indices
+from mien._internal.files import PathLike
+from mien._internal.parallel import Progress, silent
 from mien.datasets.feret import image_source
 from mien.datasets.folder import read_people
 from mien.errors import ImageError
@@ -18,17 +20,15 @@ from mien.evaluation.cache import Cache, Entry, code_of, key_of
 from mien.faces.aligned import Aligned
 from mien.faces.finder import FaceFinder, Hint
 from mien.faces.yunet import YuNet
-from mien.files import PathLike
 from mien.images import Source, open_binary
-from mien.model.faceset import FaceSet, gather
 from mien.model.loading import load, load_landmarks, make_finder
 from mien.model.recipes import Recipe
 from mien.model.storage import fingerprint
-from mien.parallel import Progress, silent
-from mien.workshop.sources import collection_name
+from mien.training.faceset import FaceSet, gather
+from mien.training.sources import collection_name
 
-_FINDING = ("faces/*.py", "images.py", "video.py", "lanes.py", "linear.py", "model/faceset.py", "model/duplicates.py")
-_COLUMNS = ("traits", "people", "sittings", "hashes", "sources")
+_FINDING = ("faces/*.py", "images.py", "video.py", "_internal/*.py", "training/*.py")
+_COLUMNS = ("quality", "people", "sessions", "hashes", "sources")
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,9 @@ import PIL
 import scipy
 import sklearn
 
-from mien.arrays import Array
+from mien._internal.arrays import Array
+from mien._internal.files import PathLike, check_writable, replacing
 from mien.errors import MienError
-from mien.files import PathLike, check_writable, replacing
 
 Entry = Mapping[str, Array]
 

@@ -8,7 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mien.arrays import Bools, Doubles, Floats, Indices
+from mien._internal.arrays import Bools, Doubles, Floats, Indices
+from mien._internal.parallel import batches, threaded
 from mien.descriptors.base import Descriptor
 from mien.evaluation.bench import Bench, faces_key
 from mien.evaluation.cache import Entry, code_of, key_of
@@ -16,10 +17,9 @@ from mien.evaluation.listed import Listed
 from mien.evaluation.method import LEARNING, Method
 from mien.faces.aligned import Aligned
 from mien.model.embedding import Channel
-from mien.model.embedding_training import paired_channel, unlabelled_descriptor, whitened_channel
 from mien.model.recipes import WHITENED, ChannelRecipe
 from mien.model.storage import fingerprint
-from mien.parallel import batches, threaded
+from mien.training.embedding import paired_channel, unlabelled_descriptor, whitened_channel
 
 _REMEMBERED_BYTES = 1_200_000_000
 

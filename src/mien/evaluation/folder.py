@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Indices
+from mien._internal.arrays import Array, Bools, Indices
+from mien._internal.files import PathLike
 from mien.datasets.folder import read_people
 from mien.errors import DataError, MienError
 from mien.evaluation.bench import Bench, rows_of
@@ -12,12 +13,11 @@ from mien.evaluation.grid import Census, Grid, model_scorer
 from mien.evaluation.method import Method, Subject, bench_for, describe, unseen
 from mien.evaluation.outcome import Evaluation, face_figures
 from mien.faces.finder import check_choice
-from mien.files import PathLike
-from mien.model.faceset import FaceSet
 from mien.model.loading import load
 from mien.model.model import Model
-from mien.model.training import LEAST_PEOPLE
-from mien.workshop.sources import collection_name
+from mien.training.faceset import FaceSet
+from mien.training.pipeline import LEAST_PEOPLE
+from mien.training.sources import collection_name
 
 MAX_PHOTOS = 50_000  # over a billion pairs
 
@@ -49,12 +49,12 @@ def evaluate_folder(
         raise DataError(f"{root}: has none of the people in the table of groups, such as {next(iter(groups))!r}")
     found = bench.find(name, photos.paths, photos.people, check_choice(face))
     faces = found.distinct()
-    _require_pairs(root, faces.people, faces.sittings)
-    rows, sittings = rows_of(faces, len(people)), np.arange(len(people))
-    sittings[faces.sources] = faces.sittings
+    _require_pairs(root, faces.people, faces.sessions)
+    rows, sessions = rows_of(faces, len(people)), np.arange(len(people))
+    sessions[faces.sources] = faces.sessions
     kept = (rows >= 0) | (rows_of(found, len(people)) < 0)
 
-    census = Census(photos.people, sittings, groups)
+    census = Census(photos.people, sessions, groups)
     crossed = isinstance(subject, Method) and subject.train_on is None
     for held in _deal(root, people, faces, folds, bench.seed) if crossed else [np.ones(len(people), bool)]:
         tested, rest = faces[held[faces.sources]], faces[~held[faces.sources]]
@@ -70,30 +70,30 @@ def evaluate_folder(
         "People in the table of groups who have no folder": len(groups.keys() - set(photos.people)) if groups else 0,
     }
     notes = [f"{label}: {count:,}." for label, count in strays.items() if count]
-    if len(set(faces.sittings)) < len(faces):
-        notes.append("Two photos in one subfolder of a person are one sitting, and are not compared.")
+    if len(set(faces.sessions)) < len(faces):
+        notes.append("Two photos in one subfolder of a person are one session, and are not compared.")
     figures = describe(subject) | face_figures(found, len(people))
     figures |= {"people": len(set(photos.people)), "duplicates": len(found) - len(faces)}
     return census.evaluation(photos.paths, figures, notes)
 
 
-def _repeated(people: Array, sittings: Indices) -> Array:
-    """The people with photos from two or more sittings."""
-    names, counts = np.unique(people[np.unique(sittings, return_index=True)[1]], return_counts=True)
+def _repeated(people: Array, sessions: Indices) -> Array:
+    """The people with photos from two or more sessions."""
+    names, counts = np.unique(people[np.unique(sessions, return_index=True)[1]], return_counts=True)
     repeated: Array = names[counts > 1]
     return repeated
 
 
-def _require_pairs(root: PathLike, people: Array, sittings: Indices) -> None:
+def _require_pairs(root: PathLike, people: Array, sessions: Indices) -> None:
     if len(set(people)) < 2:
         raise DataError(f"{root}: needs faces of at least two people, and has {len(set(people))}")
-    if not len(_repeated(people, sittings)):
+    if not len(_repeated(people, sessions)):
         raise DataError(f"{root}: needs two different photos of at least one person, each with a face")
 
 
 def _deal(root: PathLike, people: Array, faces: FaceSet, folds: int, seed: int) -> list[Bools]:
     """Masks of photos. Each fold has two people with pairs of their own, and leaves enough of them to train on."""
-    repeated, rng = _repeated(faces.people, faces.sittings), np.random.default_rng(seed)
+    repeated, rng = _repeated(faces.people, faces.sessions), np.random.default_rng(seed)
     folds = min(folds, len(repeated) // 2)
     if folds < 2 or len(repeated) * (folds - 1) // folds < LEAST_PEOPLE:
         raise DataError(

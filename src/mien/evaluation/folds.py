@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from mien.arrays import Bools, Doubles
+from mien._internal.arrays import Bools, Doubles
+from mien._internal.parallel import batches, threaded
 from mien.evaluation.bench import Bench, faces_key
 from mien.evaluation.cache import Entry, code_of, key_of
 from mien.evaluation.cosines import fused_scores
@@ -25,7 +26,6 @@ from mien.evaluation.outcome import (
 )
 from mien.model.model import Model
 from mien.model.template import Templates
-from mien.parallel import batches, threaded
 
 
 def evaluate_listed(bench: Bench, listed: Listed, subject: Subject, notes: Sequence[str] = ()) -> Evaluation:
@@ -112,7 +112,7 @@ def _answers(bench: Bench, listed: Listed, subject: Subject) -> tuple[Answers, S
 def _held_out(bench: Bench, listed: Listed, model: Model, items: Bools, pairs: Bools) -> Entry:
     frames, ends = templates_of(model, listed.faces_of(items), bench.jobs), listed.sizes[items].cumsum()
     pools = (model.pool([frames[i] for i in rows]) for rows in np.split(range(ends[-1]), ends[:-1]))
-    templates = Templates.of([pool.marked(mixed=False) for pool in pools])  # a clip is taken to follow one person
+    templates = Templates.of([replace(pool, mixed=False) for pool in pools])  # a clip is taken to follow one person
     people = np.unique(listed.people[items], return_inverse=True)[1]
 
     def strangers(rows: slice) -> Answers:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Doubles, Indices
+from mien._internal.arrays import Array, Bools, Doubles, Indices
+from mien._internal.parallel import batches, threaded
 from mien.evaluation import measures
 from mien.evaluation.bench import Bench, rows_of
 from mien.evaluation.judging import ROWS, Answers, answer_all, templates_of
@@ -23,9 +24,8 @@ from mien.evaluation.outcome import (
     rank_figures,
     verdict_figures,
 )
-from mien.model.faceset import FaceSet
 from mien.model.model import Model
-from mien.parallel import batches, threaded
+from mien.training.faceset import FaceSet
 
 Scorer = Callable[[Indices, Indices], Doubles | Answers]
 """From two lists of photo numbers to a matrix, with NaN where a photo has no face."""
@@ -59,13 +59,13 @@ def model_scorer(bench: Bench, model: Model, faces: FaceSet, photos: int) -> Sco
 
 
 class Census:
-    """Counts the pairs of some grids. Two photos of one sitting are no pair."""
+    """Counts the pairs of some grids. Two photos of one session are no pair."""
 
     def __init__(
-        self, people: Sequence[str], sittings: Indices | None = None, groups: Mapping[str, str] | None = None
+        self, people: Sequence[str], sessions: Indices | None = None, groups: Mapping[str, str] | None = None
     ) -> None:
         names, self._people = np.unique(people, return_inverse=True)
-        self._sittings = np.arange(len(people)) if sittings is None else sittings
+        self._sessions = np.arange(len(people)) if sessions is None else sessions
         self._group_of = [(groups or {}).get(name) for name in names.tolist()]
         self._grids: list[Grid] = []
         self._total = self._empty()
@@ -112,7 +112,7 @@ class Census:
 
     def _block(self, grid: Grid, rows: slice) -> tuple[Indices, Indices, Bools, Doubles | Answers]:
         a, b = grid.queries[rows], grid.queries[rows.start :] if grid.targets is None else grid.targets
-        kept = self._sittings[a, None] != self._sittings[b]
+        kept = self._sessions[a, None] != self._sessions[b]
         return a, b, np.triu(kept) if grid.targets is None else kept, grid.scorer(a, b)
 
     def _flat(self, a: Indices, b: Indices, kept: Bools, scored: Doubles | Answers) -> Scored:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Array, Doubles, Indices
+from mien._internal.arrays import Array, Doubles, Indices
+from mien._internal.parallel import batches
 from mien.model.decision import Judgements
-from mien.model.faceset import FaceSet
 from mien.model.model import Model
 from mien.model.template import Templates
-from mien.model.trials import encode_all
-from mien.parallel import batches
+from mien.training.faceset import FaceSet
+from mien.training.trials import encode_all
 
 ROWS = 128
 _MOST_VALUES = 2_000_000  # similarities, or vectors' values, in one call
@@ -32,7 +32,9 @@ class Answers(NamedTuple):
 
 
 def templates_of(model: Model, faces: FaceSet, jobs: int | None = None) -> Templates:
-    return Templates(encode_all(model.embedding, faces.chips, jobs), faces.traits, model.fingerprint)
+    return Templates(
+        encode_all(model.embedding, faces.chips, jobs), faces.quality, model.fingerprint, np.zeros(len(faces), bool)
+    )
 
 
 def answer_pairs(model: Model, templates: Templates, pairs: Indices) -> Answers:

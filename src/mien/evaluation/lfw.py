@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from mien._internal.files import PathLike
 from mien.datasets.lfw import read_lfw
 from mien.evaluation.bench import Bench, rows_of
 from mien.evaluation.folds import evaluate_listed
 from mien.evaluation.listed import UNTESTED, Listed
 from mien.evaluation.method import Subject, bench_for
 from mien.evaluation.outcome import Evaluation
-from mien.files import PathLike
 
 
 def evaluate_lfw(root: PathLike, subject: Subject, bench: Bench | None = None, *, view: int = 2) -> Evaluation:

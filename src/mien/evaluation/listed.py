@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Indices
+from mien._internal.arrays import Array, Bools, Indices
 from mien.evaluation.bench import faces_key
 from mien.evaluation.cache import key_of
-from mien.model.faceset import FaceSet
+from mien.training.faceset import FaceSet
 
 UNTESTED = -1
 _PARTS = 10

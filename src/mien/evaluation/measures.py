@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mien.arrays import Array, Bools, Doubles, Indices
+from mien._internal.arrays import Array, Bools, Doubles, Indices
 from mien.errors import DataError
 
 

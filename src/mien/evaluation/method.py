@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from mien.arrays import Array
+from mien._internal.arrays import Array
 from mien.errors import DataError, MienError
 from mien.evaluation.bench import Bench, faces_key, finder_for
 from mien.evaluation.cache import Entry, code_of, key_of
-from mien.model import storage
-from mien.model.duplicates import among
-from mien.model.faceset import FaceSet
+from mien.model.loading import load
 from mien.model.model import Model
 from mien.model.recipes import Recipe
-from mien.model.training import checked, train
+from mien.training.duplicates import among
+from mien.training.faceset import FaceSet
+from mien.training.pipeline import checked, train
 
 PROTOCOLS = ("unsupervised", "restricted", "unrestricted")
-LEARNING = ("faces/*.py", "descriptors/**/*.py", "metrics/*.py", "lanes.py", "linear.py", "model/embedding*.py")
-TRAINING = (*LEARNING, "gp/*.py", "model/*.py")
+LEARNING = ("faces/*.py", "descriptors/**/*.py", "metrics/*.py", "_internal/*.py", "*/embedding.py")
+TRAINING = (*LEARNING, "gp/*.py", "model/*.py", "training/*.py")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,7 @@ class Method:
 
         settings = code_of(*TRAINING), bench.finder_key, bench.seed, self.recipe
         stored = bench.cache.get(key_of("model", *settings, *map(faces_key, (faces, *others))), compute)
-        parts = storage.parse(stored["model"].tobytes(), "model", "the cached model")
-        return Model(bench.finder, parts["embedding"], parts["decision"], parts["card"], parts["seen"])
+        return replace(load(stored["model"].tobytes()), finder=bench.finder)
 
     def elsewhere(self, tested: FaceSet) -> FaceSet | None:
         """What is left of `train_on` without the people and photos of `tested`."""

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Doubles, Indices
-from mien.datasets.tables import write_table
+from mien._internal.arrays import Array, Bools, Doubles, Indices
+from mien._internal.files import PathLike
+from mien._internal.spreadsheet import write_table
 from mien.errors import DataError
 from mien.evaluation.bench import Unpacked
 from mien.evaluation.judging import Answers
 from mien.evaluation.measures import GroupRates, Rate, Reliability, ScoreCounts, ScoreTally
-from mien.files import PathLike
-from mien.model.faceset import FaceSet
+from mien.training.faceset import FaceSet
 
 Figures = dict[str, Any]
 Scored = tuple[Indices, Indices, Bools, Doubles | Answers]

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from scipy.special import ndtri
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
 from mien.evaluation.measures import Reliability, Roc, ScoreCounts
 
 SAME, DIFFERENT, INK, FAINT = "#1f6fb2", "#d9731a", "#48525e", "#e3e7ec"

@@ -9,11 +9,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
+from mien._internal.files import PathLike, replacing
 from mien.errors import ImageError
 from mien.evaluation import plots
 from mien.evaluation.measures import GroupRates, Reliability, ScoreCounts
-from mien.files import PathLike, replacing
 from mien.images import Source, load_colour
 from mien.video import is_video, sample_frames
 

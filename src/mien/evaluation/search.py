@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Doubles, Indices
+from mien._internal.arrays import Doubles, Indices
+from mien._internal.files import PathLike
 from mien.datasets.feret import read_feret
 from mien.datasets.pasc import read_pasc
 from mien.errors import DataError, MienError
@@ -15,11 +16,10 @@ from mien.evaluation.cosines import project
 from mien.evaluation.grid import Census, Grid, Scorer, model_scorer
 from mien.evaluation.method import Method, Subject, bench_for, describe, unseen
 from mien.evaluation.outcome import Evaluation, face_figures
-from mien.files import PathLike
-from mien.model.embedding_training import unlabelled_descriptor, whitened_channel
-from mien.model.faceset import FaceSet
 from mien.model.model import Model
 from mien.model.recipes import WHITENED
+from mien.training.embedding import unlabelled_descriptor, whitened_channel
+from mien.training.faceset import FaceSet
 
 _FERET_COMPONENTS, _PASC_COMPONENTS = 1196, 500
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mien._internal.files import PathLike
 from mien.datasets.ytf import read_ytf
 from mien.errors import MienError
 from mien.evaluation.bench import Bench, rows_of
@@ -10,7 +11,6 @@ from mien.evaluation.listed import Listed
 from mien.evaluation.method import Subject, bench_for
 from mien.evaluation.outcome import Evaluation
 from mien.faces.finder import Hint
-from mien.files import PathLike
 from mien.model.model import Model
 
 _PEOPLE = "YouTube Faces shows LFW's people, so a model that has learned from LFW has met them."

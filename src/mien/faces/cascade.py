@@ -9,7 +9,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from mien.arrays import Bytes
+from mien._internal.arrays import Bytes
 from mien.faces.detection import Proposal, Sweep, shrink, smallest_face
 from mien.faces.haar import WINDOW, read_haar
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bytes
+from mien._internal.arrays import Array, Bytes
 from mien.faces.geometry import as_points
 from mien.faces.ibug import INNER
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bytes
+from mien._internal.arrays import Array, Bytes
 from mien.faces.geometry import Transform
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
 from mien.errors import MienError, NoFaceError, SeveralFacesError
 from mien.faces import ibug
 from mien.faces.aligned import CHIP, Aligned

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mien.arrays import Array, Floats
-from mien.jit import kernel
+from mien._internal.arrays import Array, Floats
+from mien._internal.jit import kernel
 
 Transform = tuple[complex, complex]
 

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats, Indices
-from mien.jit import kernel
-from mien.lanes import filled, floats, load, store, total, where_less
+from mien._internal.arrays import Array, Bytes, Floats, Indices
+from mien._internal.jit import kernel
+from mien._internal.lanes import filled, floats, load, store, total, where_less
 
 WINDOW = 20  # pixels
 _SCALE_STEP, _LANES = 1.15, 16

@@ -5,9 +5,9 @@ An integral image is `(planes, height + 1, (width + 1) * LANES)`: each plane int
 
 import numpy as np
 
-from mien.arrays import Bytes, Floats
-from mien.jit import kernel
-from mien.lanes import filled, load, store, where_less
+from mien._internal.arrays import Bytes, Floats
+from mien._internal.jit import kernel
+from mien._internal.lanes import filled, load, store, where_less
 
 LANES = 8
 # A gradient is the sum of one vector along an axis (bins 0-3) and one along a diagonal (bins 4-7). Each bin's share

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Array
+from mien._internal.arrays import Array
 
 POINTS = 68
 INNER = slice(17, 68)

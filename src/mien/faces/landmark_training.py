@@ -7,7 +7,9 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.linear_model import LogisticRegression
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
+from mien._internal.linear import Linear
+from mien._internal.parallel import Progress, silent, threaded
 from mien.errors import DataError
 from mien.faces import ibug
 from mien.faces.degrade import blur, crop, turn
@@ -15,8 +17,6 @@ from mien.faces.geometry import as_points, bounds, fill_box, fit_similarity
 from mien.faces.landmarks import INTEGRALS, LandmarkLocator, Step, View, descend
 from mien.faces.lighting import Lamp
 from mien.faces.warp import resample
-from mien.linear import Linear
-from mien.parallel import Progress, silent, threaded
 
 Example = tuple[Bytes, Array]
 """A grey image and the complex shape of a face in it."""

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats, Indices
+from mien._internal.arrays import Array, Bytes, Floats, Indices
+from mien._internal.linear import Linear
 from mien.faces.geometry import Transform, as_complex, as_points, fit_similarity
 from mien.faces.histograms import gradient_integral, lbp_integral, pool
 from mien.faces.tone import lifted
 from mien.faces.warp import resample
-from mien.linear import Linear
 
 INTEGRALS = {"gradient": gradient_integral, "lbp": lbp_integral}
 _BLACK = 8

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
 from mien.faces import ibug
 
 # Bumps on the head: the weights of near eye, far eye, nose and near mouth corner that place one,

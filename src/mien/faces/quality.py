@@ -5,17 +5,14 @@ import math
 import cv2
 import numpy as np
 
-from mien.arrays import Bytes, Floats
+from mien._internal.arrays import Bytes, Floats
 from mien.faces import ibug
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.geometry import as_complex
 
-TRAITS = 6
-SHARPNESS, TURN, FIT, SHADOW, WIDTH, SINGLENESS = range(TRAITS)
-"""Columns of a trait vector. `SINGLENESS` is 1 / the number of photos pooled.
-
-`WIDTH` is negative for a pool of photos that seem to show different people.
-"""
+MEASURES = 6
+SHARPNESS, TURN, FIT, SHADOW, WIDTH, SINGLENESS = range(MEASURES)
+"""Columns of a quality vector. `SINGLENESS` is 1 / the number of photos pooled."""
 
 _TOP, _LEFT = int(CHIP.eye_row) - 16, CHIP.width // 2 - 36
 _INNER = slice(_TOP, _TOP + 80), slice(_LEFT, _LEFT + 72)
@@ -27,8 +24,8 @@ def light_balance(chip: Bytes) -> float:
     return math.log((cv2.mean(inner[:, :36])[0] + 4) / (cv2.mean(inner[:, 36:])[0] + 4))
 
 
-def traits_of(chip: Aligned, confidence: float, width: float) -> Floats:
-    """The traits of one aligned face that was `width` pixels wide in its photo."""
+def quality_of(chip: Aligned, confidence: float, width: float) -> Floats:
+    """The quality of one aligned face that was `width` pixels wide in its photo."""
     inner = chip.images[0][_INNER]
     # Fine detail against coarse detail, so that contrast cancels. Smoothing keeps noise from passing for detail.
     smooth = cv2.GaussianBlur(inner.astype(np.float32), (3, 3), 0)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bools, Bytes, Floats
+from mien._internal.arrays import Array, Bools, Bytes, Floats
 from mien.faces import ibug
 from mien.faces.aligned import CHIP
 from mien.faces.geometry import as_complex, as_points

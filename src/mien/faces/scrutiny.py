@@ -6,7 +6,7 @@ The limits were chosen on noise, LFW's View 1 training people (upright and inver
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bytes
+from mien._internal.arrays import Array, Bytes
 from mien.faces import ibug
 from mien.faces.landmarks import LandmarkLocator
 from mien.faces.warp import resample

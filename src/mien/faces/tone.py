@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from mien.arrays import Bytes
+from mien._internal.arrays import Bytes
 
 
 def lifted(image: Bytes, black: int) -> Bytes:

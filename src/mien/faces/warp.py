@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mien.arrays import Bytes, Floats
+from mien._internal.arrays import Bytes, Floats
+from mien._internal.jit import kernel
 from mien.faces.geometry import Transform
-from mien.jit import kernel
 
 GRID = 4  # pixels between the knots that `bend` takes
 

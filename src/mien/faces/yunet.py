@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mien.arrays import Bytes
+from mien._internal.arrays import Bytes
 from mien.errors import ModelError
 from mien.faces.detection import Proposal, Sweep, shrink, smallest_face
 from mien.faces.geometry import as_complex, fit_similarity

@@ -15,8 +15,8 @@ import numpy as np
 from numba import int64
 from numba.extending import intrinsic
 
-from mien.arrays import Array, Bools, Floats, Indices
-from mien.jit import kernel
+from mien._internal.arrays import Array, Bools, Floats, Indices
+from mien._internal.jit import kernel
 from mien.metrics.base import Similarity
 from mien.model.embedding import Embedding
 from mien.model.template import Vectors

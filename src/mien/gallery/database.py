@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from mien._internal.files import check_writable, replacing
 from mien.errors import GalleryError
-from mien.files import check_writable, replacing
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"mien", "big")

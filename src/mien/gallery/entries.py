@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from io import BufferedReader
 from typing import Any, NamedTuple, cast
 
-from mien.datasets.folder import person_name
 from mien.errors import GalleryError, MienError
 from mien.images import open_binary
 from mien.model.template import Template
+from mien.names import person_name
 
 MAX_NAME = 200
 

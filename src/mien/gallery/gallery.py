@@ -8,9 +8,9 @@ from pathlib import Path
 from sqlite3 import Connection, DatabaseError
 from typing import Any, Self, cast
 
-from mien.datasets.tables import write_table
+from mien._internal.files import PathLike
+from mien._internal.spreadsheet import write_table
 from mien.errors import GalleryError, ModelError
-from mien.files import PathLike
 from mien.gallery import identification, members
 from mien.gallery.codes import Coder
 from mien.gallery.database import Database, is_blank

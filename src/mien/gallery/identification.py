@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
 from mien.errors import MienError
 from mien.model.decision import DEFAULT_FAR, Thresholds
 from mien.model.model import Model
@@ -91,7 +91,7 @@ def decide(
     nearest, asked = shortlist.take(rows), Templates.of([query])
     judged = model.judge(nearest, asked)
     accept = model.decision.accept
-    passes = (judged.for_same > levels(accept, far / members)[judged.pooled.astype(np.intp)]) & (judged.score > 0)
+    passes = judged.accepted(levels(accept, far / members))
     identical = nearest.copies(asked)  # a photo shows the same person as itself
     order = np.lexsort((-judged.score, ~identical))
     columns = np.column_stack([judged.probability, judged.uncertainty, judged.score])[order].tolist()

@@ -5,7 +5,7 @@ from sqlite3 import Connection, DatabaseError
 
 import numpy as np
 
-from mien.arrays import Array
+from mien._internal.arrays import Array
 from mien.gallery.codes import BLOCK, EMPTY, SLOTS, Coder, empty_blocks
 from mien.gallery.database import seal, unseal
 from mien.model.template import Vectors

@@ -10,8 +10,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mien import kmeans
-from mien.arrays import Array, Doubles
+from mien._internal import kmeans
+from mien._internal.arrays import Array, Doubles
 from mien.errors import DataError, MienError
 from mien.gp import spectrum
 from mien.gp.exact import Exact

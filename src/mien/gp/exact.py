@@ -5,7 +5,7 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.linalg.blas import dger
 from scipy.linalg.lapack import dpotri
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
 from mien.gp.kernels import Basis
 from mien.gp.laplace import Laplace, Sample
 from mien.gp.prior import Gradient, Prior, pull_back

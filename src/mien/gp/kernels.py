@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mien.arrays import Doubles
-from mien.jit import kernel
+from mien._internal.arrays import Doubles
+from mien._internal.jit import kernel
 
 _BLOCK = 128  # Rows at a time: with ten inputs, their values, cosines and sines stay in the first cache.
 _NEGLIGIBLE = 40.0  # exp(-40) is lost in rounding beside 1.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from mien.arrays import Doubles, Indices
+from mien._internal.arrays import Doubles, Indices
 from mien.errors import DataError
 from mien.gp.kernels import Basis
 from mien.gp.prior import Gradient, Prior

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mien.arrays import Array, Doubles
+from mien._internal.arrays import Array, Doubles
+from mien._internal.jit import kernel
+from mien._internal.parallel import batches
 from mien.errors import DataError
 from mien.gp.kernels import Basis
-from mien.jit import kernel
-from mien.parallel import batches
 
 _BATCH = 1024  # Enough rows to hide Python's overhead, and few enough to stay in the second cache.
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
+from mien._internal.jit import kernel
 from mien.gp.kernels import Basis, Mixture
-from mien.jit import kernel
 
 
 @dataclass(frozen=True)

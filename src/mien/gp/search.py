@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
 from mien.gp.kernels import Mixture
 from mien.gp.laplace import Laplace
 from mien.gp.prior import Gradient, Prior

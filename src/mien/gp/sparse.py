@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
 from mien.gp.kernels import Basis
 from mien.gp.laplace import Laplace, Sample
 from mien.gp.posterior import squared_lengths

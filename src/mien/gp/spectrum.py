@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
 from mien.gp.kernels import Mixture
 from mien.gp.laplace import Sample
 

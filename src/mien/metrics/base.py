@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from mien.arrays import Bools, Floats, Indices
+from mien._internal.arrays import Bools, Floats, Indices
 
 
 class Projection(Protocol):

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from mien.arrays import Array, Bools, Floats, Indices
+from mien._internal.arrays import Array, Bools, Floats, Indices
+from mien._internal.parallel import batches
 from mien.errors import DataError
 from mien.metrics.base import Metric, Similarity
 from mien.metrics.ddml import Network
@@ -15,7 +16,6 @@ from mien.metrics.estimator import MetricEstimator
 from mien.metrics.pairs import draw_pairs
 from mien.metrics.projections import Affine, Normalise
 from mien.metrics.whitened import WhitenedPCA
-from mien.parallel import batches
 
 _LENGTH = 2.0  # of the network's input and output; it sets how wide the loss's margin of 1 is
 _BATCH = 256

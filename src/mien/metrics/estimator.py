@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mien.arrays import Array, Floats
+from mien._internal.arrays import Array, Floats
 from mien.metrics.base import Metric
 
 

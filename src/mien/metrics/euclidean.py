@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mien.arrays import Array
+from mien._internal.arrays import Array
 from mien.metrics.base import Metric, Similarity
 from mien.metrics.estimator import MetricEstimator
 

@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
-from mien.arrays import Array, Floats
+from mien._internal.arrays import Array, Floats
+from mien._internal.linear import Linear
 from mien.errors import DataError
-from mien.linear import Linear
 from mien.metrics.base import Metric, Similarity
 from mien.metrics.estimator import MetricEstimator
 from mien.metrics.pca import principal_axes
@@ -22,7 +22,7 @@ from mien.metrics.projections import Normalise
 # Powers of a person's number of photos, chosen on LFW's View 1: the weight of each photo in the covariance within
 # people, where a few people would drown the rest, and of their mean in that between, where few photos are mostly noise.
 _WITHIN_POWER, _BETWEEN_POWER = -0.4, 1.2
-BOLDNESS = 2.0  # gives back, in the scores, what shrinkage and drift took from l
+BOLDNESS = 2.0  # gives back, in the scores, what shrinkage and nuisance took from l
 _CONDITION_FLOOR = 5.0  # in mean within-person variances; keeps faint directions out of the conditions
 
 
@@ -48,8 +48,8 @@ class JointBayesian(MetricEstimator):
         self.shrinkage = shrinkage
         self.random_state = random_state
 
-    def fit(self, X: Array, y: Array, *, drift: Array | None = None) -> Self:
-        """Rows of `drift` are changes in `X` that should not matter, such as those that blurring makes.
+    def fit(self, X: Array, y: Array, *, nuisance: Array | None = None) -> Self:
+        """Rows of `nuisance` are changes in `X` that should not matter, such as those that blurring makes.
 
         The sum of their outer products is added to the covariance within people.
         """
@@ -59,8 +59,8 @@ class JointBayesian(MetricEstimator):
         floor = np.trace(within) / len(within) * np.eye(len(within), dtype=np.float32)
         # With few photos the estimate is poor, so it leans harder on the identity.
         noise = within + self.shrinkage * max(1.0, len(within) / (len(y) - len(np.unique(y)))) * floor
-        if drift is not None:
-            moved = np.asarray(drift, np.float32) @ axes
+        if nuisance is not None:
+            moved = np.asarray(nuisance, np.float32) @ axes
             noise += moved.T @ moved
         directions, variances = people_axes(noise, between, self.size)
         if self.conditions:

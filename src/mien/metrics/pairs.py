@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Indices
+from mien._internal.arrays import Array, Bools, Indices
 from mien.errors import DataError
 
 _PAIRS_PER_PERSON = 20

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg.blas import ssyrk
 
-from mien.arrays import Floats
+from mien._internal.arrays import Floats
+from mien._internal.parallel import batches
 from mien.errors import DataError
-from mien.parallel import batches
 
 _BLOCK = 1 << 23  # elements that are centred at a time
 _RANK_FLOOR = 1e-6  # a variance below this share of the largest is float32 rounding

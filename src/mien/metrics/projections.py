@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mien.arrays import Array, Floats
+from mien._internal.arrays import Array, Floats
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Recipes, training, calibration and the model file."""
+"""Inference: templates, the decision, recipes, the model file and the bundled weights."""

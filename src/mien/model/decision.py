@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Doubles, Floats
+from mien._internal.arrays import Array, Bools, Doubles, Floats
 from mien.errors import MienError
 from mien.faces.quality import FIT, SHARPNESS, SINGLENESS, TURN, WIDTH
 from mien.gp.posterior import Posterior, probability
@@ -14,9 +14,8 @@ DEFAULT_FAR, DEFAULT_FRR = 0.001, 0.01
 CAUTION = 1.5
 """A verdict must hold this many of the Gaussian process's deviations from its mean."""
 
-# No verdict is given on a face outside these limits: the trait, its least and most, and the reason.
+# No verdict is given on a face outside these limits: the measure, its least and most, and the reason.
 _LIMITS = (
-    (WIDTH, 0.0, math.inf, "is pooled from photos that seem to show different people"),
     (WIDTH, 32.0, math.inf, "is too small (under 32 pixels wide)"),
     (SHARPNESS, -0.7, math.inf, "is too blurred"),
     (TURN, 0.0, 0.55, "is turned too far from the camera"),
@@ -24,28 +23,28 @@ _LIMITS = (
 )
 
 
-def usable(traits: Floats) -> Bools:
+def usable(quality: Floats) -> Bools:
     """Whether each face is within the limits."""
     within: Bools = np.logical_and.reduce(
-        [(traits[..., trait] >= least) & (traits[..., trait] <= most) for trait, least, most, _ in _LIMITS]
+        [(quality[..., measure] >= least) & (quality[..., measure] <= most) for measure, least, most, _ in _LIMITS]
     )
     return within
 
 
-def fault(traits: Floats) -> str | None:
+def fault(quality: Floats) -> str | None:
     """Why one face is outside the limits, to follow "the face"."""
-    return next((reason for trait, least, most, reason in _LIMITS if not least <= traits[trait] <= most), None)
+    return next((reason for measure, least, most, reason in _LIMITS if not least <= quality[measure] <= most), None)
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The Gaussian process sees the similarities, and the lower or higher of the two faces' traits."""
+    """The Gaussian process sees the similarities, and the lower or higher of the two faces' quality."""
 
     lower: tuple[int, ...]
     higher: tuple[int, ...]
 
     def of(self, similarities: Floats, a: Floats, b: Floats) -> Floats:
-        """`(pairs, inputs)`. The traits `a` and `b` broadcast against `similarities`, but for the last axis."""
+        """`(pairs, inputs)`. The quality `a` and `b` broadcast against `similarities`, but for the last axis."""
         lower, higher = list(self.lower), list(self.higher)
         columns = (
             similarities,
@@ -117,6 +116,11 @@ class Judgements:
     def for_different(self) -> Doubles:
         return np.where(self.usable, -self.score - CAUTION * self.deviation, -np.inf)
 
+    def accepted(self, levels: Doubles) -> Bools:
+        """The rule for `same`, given the `levels` for single and pooled photos. It never opposes the probability."""
+        accepted: Bools = (self.for_same > levels[self.pooled.astype(np.intp)]) & (self.score > 0)
+        return accepted
+
 
 def judge(inputs: Inputs, posterior: Posterior, similarities: Floats, a: Floats, b: Floats) -> Judgements:
     mean, variance = posterior.latent(inputs.of(similarities, a, b))
@@ -140,8 +144,6 @@ class Decision:
 
     def verdicts(self, judged: Judgements, far: float = DEFAULT_FAR, frr: float = DEFAULT_FRR) -> Array:
         """1 for same, -1 for different, 0 for unsure. A verdict never goes against the probability."""
-        kind = judged.pooled.astype(np.intp)
-        same = (judged.for_same > self.accept.at(far)[kind]) & (judged.score > 0)
-        different = (judged.for_different > self.reject.at(frr)[kind]) & (judged.score < 0)
-        verdicts: Array = same.astype(np.int8) - different
+        different = (judged.for_different > self.reject.at(frr)[judged.pooled.astype(np.intp)]) & (judged.score < 0)
+        verdicts: Array = judged.accepted(self.accept.at(far)).astype(np.int8) - different
         return verdicts

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mien.arrays import Array, Floats, Indices
+from mien._internal.arrays import Array, Floats, Indices
 from mien.descriptors.base import Descriptor
 from mien.faces.aligned import Aligned, Crop
 from mien.faces.quality import SINGLENESS
@@ -62,19 +62,19 @@ class Embedding:
             np.concatenate([part.counted for part, _ in parts]),
         )
 
-    def pool(self, vectors: Vectors, traits: Floats) -> tuple[Vectors, Floats]:
-        """One vector and one row of traits for several photos of a person. Order and repeats don't matter."""
+    def pool(self, vectors: Vectors, quality: Floats) -> tuple[Vectors, Floats]:
+        """One vector and one row of quality for several photos of a person. Order and repeats don't matter."""
         order = distinct_rows(vectors)
-        vectors, traits = vectors[order], traits[order]
-        counts = 1 / traits[:, SINGLENESS]
+        vectors, quality = vectors[order], quality[order]
+        counts = 1 / quality[:, SINGLENESS]
         shares = counts / counts.sum()
         pooled = []
         for part in np.split(vectors.astype(np.float32), self.bounds[1:-1], axis=1):
             mean = shares @ part
             pooled.append(mean * (shares @ np.linalg.norm(part, axis=1)) / max(float(np.linalg.norm(mean)), 1e-6))
-        mean_traits = shares @ traits
-        mean_traits[SINGLENESS] = 1 / counts.sum()
-        return _rounded(np.concatenate(pooled)), mean_traits
+        mean_quality = shares @ quality
+        mean_quality[SINGLENESS] = 1 / counts.sum()
+        return _rounded(np.concatenate(pooled)), mean_quality
 
 
 def distinct_rows(vectors: Vectors) -> Indices:

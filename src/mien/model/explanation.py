@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mien.arrays import Floats
+from mien._internal.arrays import Floats
 from mien.errors import NoFaceError
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.regions import REGIONS, region_map

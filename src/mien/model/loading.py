@@ -6,14 +6,14 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from mien.arrays import Bytes
+from mien._internal.arrays import Bytes
+from mien._internal.files import PathLike
 from mien.errors import MienError, ModelError
 from mien.faces.cascade import Cascade
 from mien.faces.detection import Detector, Sweep
 from mien.faces.finder import FaceFinder, check_choice
 from mien.faces.landmarks import LandmarkLocator
 from mien.faces.yunet import YuNet
-from mien.files import PathLike
 from mien.model import storage
 from mien.model.model import Model, Photos
 from mien.model.result import Result
@@ -33,7 +33,10 @@ def load(model: PathLike | bytes | None = None, *, detector: PathLike | None = N
     parts = _parts(model)
     locator = parts["locator"]
     finder = make_finder(detector, locator) if detector or locator else FaceFinder(_LateYuNet(), None)
-    return Model(finder, parts["embedding"], parts["decision"], parts["card"], parts["seen"], face)
+    # The file lists the photos that shaped the embedding first, and its card counts them.
+    trained = sum(each["photos"] for each in parts["card"]["data"]["embedding"])
+    trained_on, calibrated_on = parts["seen"][:trained], parts["seen"][trained:]
+    return Model(finder, parts["embedding"], parts["decision"], parts["card"], trained_on, calibrated_on, face)
 
 
 def _parts(model: PathLike | bytes | None) -> dict[str, Any]:

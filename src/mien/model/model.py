@@ -2,26 +2,27 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mien.arrays import Bytes
-from mien.errors import MienError, ModelError
+from mien._internal.arrays import Bytes
+from mien._internal.files import PathLike
+from mien.errors import MienError, ModelError, NoFaceError, SeveralFacesError
 from mien.faces.finder import Face, FaceFinder
-from mien.faces.quality import traits_of
-from mien.files import PathLike
-from mien.images import Photo, Source, load_image
+from mien.faces.quality import quality_of
+from mien.images import Encoded, Photo, Source, load_image, name_of
 from mien.model import storage
 from mien.model.clips import follow
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, usable
 from mien.model.embedding import Embedding, distinct_rows
 from mien.model.result import Result, Side, Verdict
 from mien.model.template import Template, Templates, Vectors
-from mien.video import is_video
+from mien.video import is_video, sample_frames
 
 Photos = Source | Sequence[Source]
 """One photo or clip, or a list of them that all show one person."""
@@ -35,14 +36,16 @@ _VERDICTS: dict[int, Verdict] = {1: "same", -1: "different", 0: "unsure"}
 class Model:
     """Safe to share between threads, and to send to other processes.
 
-    `seen` holds the hashes of the photos that it learned from. `face` chooses among several faces in a photo.
+    `trained_on` holds the hashes of the photos that shaped its embedding, and `calibrated_on` those of the photos that
+    shaped only its decision. `face` chooses among several faces in a photo.
     """
 
     finder: FaceFinder
     embedding: Embedding
     decision: Decision
     card: dict[str, Any]
-    seen: Bytes
+    trained_on: Bytes
+    calibrated_on: Bytes
     face: str = "largest"
 
     def __repr__(self) -> str:
@@ -52,6 +55,11 @@ class Model:
     def fingerprint(self) -> str:
         """Of all that shapes a template. Recalibrating keeps it."""
         return storage.fingerprint((self.finder.locator, self.embedding))
+
+    @property
+    def seen(self) -> Bytes:
+        """The hashes of all the photos that it learned from."""
+        return np.concatenate([self.trained_on, self.calibrated_on])
 
     def info(self) -> dict[str, Any]:
         """The model card."""
@@ -91,10 +99,22 @@ class Model:
         if several:
             return self.pool(self.embed_list(source, face=face, name=name))
         if is_video(source):
-            return follow(self, source, face or self.face, name)
+            return self._embed_clip(source, face or self.face, name or name_of(source))
         photo = load_image(source, name)
         found, count = (self.finder.given(photo, hint), 1) if hint else self.finder.one(photo, face or self.face)
         return self.template_of(photo, found, count)
+
+    def _embed_clip(self, clip: Encoded, choice: str, name: str) -> Template:
+        frames: list[list[Template]] = []
+        for photo in sample_frames(clip, name=name):
+            with suppress(NoFaceError):
+                frames.append([self.template_of(photo, face) for face in self.finder.rivals(photo, choice)])
+        if not frames:
+            raise NoFaceError(f"{name}: no face found in the clip")
+        followed, count = follow(frames, self.judge_all)
+        if choice == "only" and count > 1:
+            raise SeveralFacesError(f"{name}: the clip shows more than one person; cut it to one")
+        return replace(self.pool(followed), face=None, faces=count, mixed=False)
 
     def embed_list(
         self, photos: Sequence[Source | Template], *, face: str | None = None, name: str | None = None
@@ -110,21 +130,19 @@ class Model:
 
     def template_of(self, photo: Photo, face: Face, faces: int = 1) -> Template:
         chip = self.finder.align(photo, face)
-        traits = traits_of(chip, face.confidence, face.size)
-        return Template(self.embedding.encode(chip)[0], traits, self.fingerprint, face, faces)
+        quality = quality_of(chip, face.confidence, face.size)
+        return Template(self.embedding.encode(chip)[0], quality, self.fingerprint, face, faces)
 
     def pool(self, templates: Sequence[Template]) -> Template:
         """One template from several of one person. Poor faces are left out, if there are good ones."""
         stack = self.check(Templates.of(templates))
         if len(templates) == 1:
             return templates[0]
-        good = usable(stack.traits)
+        good = usable(stack.quality) & ~stack.mixed
         stack = stack.take(good) if good.any() else stack
-        vector, traits = self.embedding.pool(stack.vectors, stack.traits)
+        vector, quality = self.embedding.pool(stack.vectors, stack.quality)
         mixed = any(each.mixed for each in templates) or self._disagree(stack, vector)
-        return Template(vector, traits, self.fingerprint, None, max(each.faces for each in templates)).marked(
-            mixed=mixed
-        )
+        return Template(vector, quality, self.fingerprint, None, max(each.faces for each in templates), mixed)
 
     def _disagree(self, stack: Templates, pooled: Vectors) -> bool:
         """Whether many photos speak against the most typical one. A pool of two people would pass for either."""
@@ -181,12 +199,14 @@ class Model:
     def judge(self, a: Templates, b: Templates) -> Judgements:
         """Each row of `a` against the same row of `b`, or against its only row."""
         x, y = (self.check(side).vectors.astype(np.float32) for side in (a, b))
-        return self.decision.judge(self.embedding.similarity.pairs(x, y), a.traits, b.traits)
+        judged = self.decision.judge(self.embedding.similarity.pairs(x, y), a.quality, b.quality)
+        return replace(judged, usable=judged.usable & ~(a.mixed | b.mixed))
 
     def judge_all(self, a: Templates, b: Templates) -> Judgements:
         """Each row of `a` against every row of `b`, as arrays of `(len(a), len(b))`."""
         x, y = (self.check(side).vectors.astype(np.float32) for side in (a, b))
-        return self.decision.judge(self.embedding.similarity.matrix(x, y), a.traits[:, None], b.traits)
+        judged = self.decision.judge(self.embedding.similarity.matrix(x, y), a.quality[:, None], b.quality)
+        return replace(judged, usable=judged.usable & ~(a.mixed[:, None] | b.mixed))
 
     def rates(self, far: float | None, frr: float | None) -> tuple[float, float]:
         """The defaults in place of None, or an error for a rate that the calibration does not support."""

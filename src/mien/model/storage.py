@@ -15,9 +15,9 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from mien.arrays import Array
+from mien._internal.arrays import Array
+from mien._internal.files import PathLike, replacing
 from mien.errors import ModelError
-from mien.files import PathLike, replacing
 
 FORMAT_VERSION = 1
 MAX_BYTES = 4 * 10**9
@@ -37,7 +37,7 @@ _MODULES = {
     "mien.faces.landmarks": "View Step LandmarkLocator",
     "mien.gp.kernels": "Basis Mixture",
     "mien.gp.posterior": "Posterior",
-    "mien.linear": "Linear",
+    "mien._internal.linear": "Linear",
     "mien.metrics.base": "Metric Similarity",
     "mien.metrics.ddml": "Network",
     "mien.metrics.projections": "Affine Normalise",

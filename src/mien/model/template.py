@@ -1,21 +1,21 @@
 """Templates: what is kept of a face."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Array, Bools, Floats
+from mien._internal.arrays import Array, Bools, Floats
 from mien.errors import ModelError
 from mien.faces.finder import Face
-from mien.faces.quality import FIT, SINGLENESS, TRAITS, WIDTH
+from mien.faces.quality import FIT, MEASURES, SINGLENESS, WIDTH
 from mien.model.decision import fault
 
 Vectors = NDArray[np.int8]
 
 _FINGERPRINT_BYTES = 8
-_HEADER = _FINGERPRINT_BYTES + 4 * TRAITS
+_HEADER = _FINGERPRINT_BYTES + 4 * MEASURES
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,32 +23,31 @@ class Template:
     """One face, from one photo or pooled from several. Only a model with the same `embedding` can compare it.
 
     `face` and `faces` tell which face was used and how many were found. `to_bytes` leaves these two out.
+    `mixed` tells that the pooled photos seem to show several people, which makes every comparison `unsure`.
     """
 
     vector: Vectors
-    traits: Floats
+    quality: Floats
     embedding: str
     face: Face | None = None
     faces: int = 1
+    mixed: bool = False
 
     @property
     def photos(self) -> int:
-        return round(1 / float(self.traits[SINGLENESS]))
+        return round(1 / float(self.quality[SINGLENESS]))
 
     @property
-    def mixed(self) -> bool:
-        """Whether the pooled photos seem to show several people, which makes every comparison `unsure`."""
-        return bool(self.traits[WIDTH] < 0)
-
-    def marked(self, *, mixed: bool) -> "Template":
-        traits = self.traits.copy()
-        traits[WIDTH] = abs(traits[WIDTH]) * (-1 if mixed else 1)
-        return replace(self, traits=traits)
+    def stored_quality(self) -> Floats:
+        """The quality as files hold it: the width is negative if the template is `mixed`."""
+        stored = self.quality.astype("<f4")
+        stored[WIDTH] *= -1 if self.mixed else 1
+        return stored
 
     @property
     def fault(self) -> str | None:
         """Why it can get no verdict, to follow "the face"."""
-        return fault(self.traits)
+        return "is pooled from photos that seem to show different people" if self.mixed else fault(self.quality)
 
     @staticmethod
     def size(dimensions: int) -> int:
@@ -56,7 +55,7 @@ class Template:
         return _HEADER + dimensions
 
     def to_bytes(self) -> bytes:
-        return bytes.fromhex(self.embedding) + self.traits.astype("<f4").tobytes() + self.vector.tobytes()
+        return bytes.fromhex(self.embedding) + self.stored_quality.tobytes() + self.vector.tobytes()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Template":
@@ -68,18 +67,25 @@ class Templates:
     """Many templates, one to a row."""
 
     vectors: Vectors
-    traits: Floats
+    quality: Floats
     embedding: str
+    mixed: Bools
+
+    @classmethod
+    def from_stored(cls, vectors: Vectors, stored_quality: Floats, embedding: str) -> "Templates":
+        quality = stored_quality.copy()
+        quality[:, WIDTH] = np.abs(quality[:, WIDTH])
+        return cls(vectors, quality, embedding, stored_quality[:, WIDTH] < 0)
 
     @classmethod
     def of(cls, templates: Sequence[Template]) -> "Templates":
         if len({(template.embedding, len(template.vector)) for template in templates}) != 1:
             raise ModelError("the templates come from different embeddings" if templates else "there are no templates")
-        vectors, traits = (
+        vectors, quality = (
             np.array([each.vector for each in templates]),
-            np.array([each.traits for each in templates]),
+            np.array([each.quality for each in templates]),
         )
-        return cls(vectors, traits, templates[0].embedding)
+        return cls(vectors, quality, templates[0].embedding, np.array([each.mixed for each in templates]))
 
     @classmethod
     def from_bytes(cls, contents: Sequence[bytes]) -> "Templates":
@@ -89,16 +95,16 @@ class Templates:
         ):
             raise ModelError("these bytes are not templates of one embedding")
         rows = np.frombuffer(b"".join(contents), np.int8).reshape(len(contents), -1)
-        traits = rows[:, _FINGERPRINT_BYTES:_HEADER].copy().view("<f4")
-        if not (np.isfinite(traits).all() and (traits[:, SINGLENESS] > 0).all()):
+        quality = rows[:, _FINGERPRINT_BYTES:_HEADER].copy().view("<f4")
+        if not (np.isfinite(quality).all() and (quality[:, SINGLENESS] > 0).all()):
             raise ModelError("these bytes are not a template, or a damaged one")
-        return cls(rows[:, _HEADER:].copy(), traits, contents[0][:_FINGERPRINT_BYTES].hex())
+        return cls.from_stored(rows[:, _HEADER:].copy(), quality, contents[0][:_FINGERPRINT_BYTES].hex())
 
     def __len__(self) -> int:
         return len(self.vectors)
 
     def __getitem__(self, row: int) -> Template:
-        return Template(self.vectors[row], self.traits[row], self.embedding)
+        return Template(self.vectors[row], self.quality[row], self.embedding, mixed=bool(self.mixed[row]))
 
     def copies(self, other: "Templates") -> Bools:
         """Whether each row is the very same picture of a face as that row of `other`, or as its only row.
@@ -106,7 +112,7 @@ class Templates:
         Eyes or landmarks on blank parts of two photos give equal vectors too, so the landmarks must fit.
         """
         equal: Bools = (self.vectors == other.vectors).all(axis=1)
-        return equal & (np.minimum(self.traits, other.traits)[:, [FIT, WIDTH]] >= 0).all(axis=1)
+        return equal & (np.minimum(self.quality, other.quality)[:, FIT] >= 0) & ~(self.mixed | other.mixed)
 
     def take(self, rows: slice | Array) -> "Templates":
-        return Templates(self.vectors[rows], self.traits[rows], self.embedding)
+        return Templates(self.vectors[rows], self.quality[rows], self.embedding, self.mixed[rows])

@@ -3,9 +3,9 @@
 import ipaddress
 from dataclasses import dataclass, field
 
+from mien._internal.parallel import cores
 from mien.errors import MienError
 from mien.faces.finder import check_choice
-from mien.parallel import cores
 
 MEGABYTE = 10**6
 LEAST_KEY_LENGTH = 16

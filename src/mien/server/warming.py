@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mien._internal.parallel import cores, threaded
 from mien.gallery.gallery import Gallery
 from mien.model.model import Model
-from mien.parallel import cores, threaded
 
 
 def warm(source: Model | Gallery, jobs: int | None) -> None:

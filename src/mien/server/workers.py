@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 
-from mien.parallel import cores
+from mien._internal.parallel import cores
 
 Output = TypeVar("Output")
 

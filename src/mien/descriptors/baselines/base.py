@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
 from mien.errors import DataError
 from mien.faces import ibug
 from mien.faces.aligned import Aligned

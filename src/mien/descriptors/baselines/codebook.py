@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
 from mien.descriptors.baselines.base import PerFace, cell_histograms, ring
 
 _BAND = (1.0, 3.0)  # the deviations of the difference of Gaussians, in pixels

@@ -6,8 +6,8 @@ import numpy as np
 from skimage.filters import gabor_kernel
 from sklearn.preprocessing import normalize
 
-from mien import kmeans
-from mien.arrays import Array
+from mien._internal import kmeans
+from mien._internal.arrays import Array
 from mien.descriptors.base import Descriptor
 from mien.descriptors.baselines import codebook, gabor, gradients, patterns
 from mien.descriptors.estimator import DescriptorEstimator

@@ -6,7 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
 from mien.descriptors.baselines.base import PerFace, inner_points, whole_cells
 
 _WINDOW = 6  # OpenCV's SIFT spans this many times a keypoint's size

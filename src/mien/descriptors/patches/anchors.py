@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Floats
+from mien._internal.arrays import Floats
 from mien.errors import DataError
 from mien.faces import ibug
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
+from mien._internal.jit import kernel
 from mien.descriptors.hashing import Filters, hash_codes
 from mien.descriptors.lbp import LBP_BINS, lbp_codes
 from mien.faces.histograms import LANES, gradient_integral, pool
-from mien.jit import kernel
 
 
 @dataclass(frozen=True)

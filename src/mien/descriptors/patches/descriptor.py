@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mien.arrays import Bytes, Floats
+from mien._internal.arrays import Bytes, Floats
+from mien._internal.linear import Linear
 from mien.descriptors.patches.canvases import Frontal, Rigid
 from mien.descriptors.patches.cells import CodeCells, GradientCells
 from mien.faces import ibug
@@ -14,7 +15,6 @@ from mien.faces.aligned import Aligned
 from mien.faces.geometry import as_complex, as_points
 from mien.faces.quality import light_balance
 from mien.faces.tone import lifted
-from mien.linear import Linear
 
 Side = tuple[Bytes, Floats, float]
 """A chip or its mirror image, its landmarks, and its share of the descriptor."""

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mien.arrays import Array, Floats
+from mien._internal.arrays import Array, Floats
+from mien._internal.linear import Linear
 from mien.descriptors.estimator import DescriptorEstimator, describe_all
 from mien.descriptors.patches.anchors import anchor_weights
 from mien.descriptors.patches.canvases import CANVASES, Frontal, Rigid
@@ -19,7 +20,6 @@ from mien.errors import DataError
 from mien.faces import ibug
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.geometry import as_complex, as_points
-from mien.linear import Linear
 from mien.metrics.pca import principal_axes
 
 _FACES_FOR_CELLS, _FACES_FOR_PATCHES = 300, 4000

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from mien.arrays import Array, Floats, Indices
+from mien._internal.arrays import Array, Floats, Indices
 from mien.descriptors.lbp import LBP_BINS
 from mien.descriptors.patches.cells import CodeCells
 from mien.faces.aligned import Aligned

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mien.arrays import Array, Doubles, Indices
+from mien._internal.arrays import Array, Doubles, Indices
+from mien._internal.jit import kernel
 from mien.descriptors.slbfle.lasso import Coefficients
-from mien.jit import kernel
 
 _SETTLED = 1e-4  # the largest change of a weight in the last sweep
 _MAX_SWEEPS = 50

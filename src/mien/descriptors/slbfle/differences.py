@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
 from mien.errors import DataError
 
 

@@ -5,11 +5,11 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Floats
+from mien._internal.jit import kernel
 from mien.descriptors.hashing import Codes, Filters, hash_codes
 from mien.errors import DataError, ModelError
 from mien.faces.aligned import Aligned
-from mien.jit import kernel
 
 
 def regions(shape: tuple[int, ...], blocks: int, margin: int) -> list[tuple[slice, slice]]:

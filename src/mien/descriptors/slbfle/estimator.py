@@ -4,7 +4,8 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from mien.arrays import Array, Bytes
+from mien._internal.arrays import Array, Bytes
+from mien._internal.parallel import threaded
 from mien.descriptors.base import Descriptor
 from mien.descriptors.estimator import DescriptorEstimator
 from mien.descriptors.hashing import Filters
@@ -15,7 +16,6 @@ from mien.descriptors.slbfle.mirrored import Mirrored
 from mien.descriptors.slbfle.tables import vote_table
 from mien.errors import DataError
 from mien.faces.aligned import Aligned
-from mien.parallel import threaded
 
 MAX_RADIUS = 7
 # A block starts from the global solution, so a few iterations on a share of the samples adapt it.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array, Doubles, Floats, Indices
-from mien.jit import kernel
+from mien._internal.arrays import Array, Doubles, Floats, Indices
+from mien._internal.jit import kernel
 
 _SLACK = 1e-5  # how far an unused atom may break the optimality condition; above float32 rounding
 _RIDGE = 1e-10  # keeps dependent atoms solvable: the step then runs along their null space until one drops

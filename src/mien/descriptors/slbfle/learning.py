@@ -5,8 +5,8 @@ from numbers import Integral
 
 import numpy as np
 
-from mien import kmeans
-from mien.arrays import Doubles, Floats
+from mien._internal import kmeans
+from mien._internal.arrays import Doubles, Floats
 from mien.descriptors.hashing import MAX_BITS, Filters, integer_filters
 from mien.descriptors.slbfle.dictionary import update_dictionary
 from mien.descriptors.slbfle.differences import as_filters

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Floats
+from mien._internal.arrays import Floats
 from mien.descriptors.base import Descriptor
 from mien.faces import ibug
 from mien.faces.aligned import Aligned

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Doubles, Floats, Indices
+from mien._internal.arrays import Doubles, Floats, Indices
+from mien._internal.jit import kernel
 from mien.descriptors.slbfle.lasso import centred_bits
 from mien.descriptors.slbfle.stiefel import Quadratic
-from mien.jit import kernel
 
 
 class Terms(NamedTuple):

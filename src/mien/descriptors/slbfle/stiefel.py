@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Doubles
+from mien._internal.arrays import Doubles
 
 _ARMIJO = 1e-4  # the share of the promised decrease that a step must deliver
 _STATIONARY = 1e-6  # the gradient along the constraint, as a share of the whole gradient

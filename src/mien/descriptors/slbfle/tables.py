@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mien.arrays import Array, Bytes
+from mien._internal.arrays import Array, Bytes
+from mien._internal.parallel import batches
 from mien.descriptors.slbfle.lasso import centred_bits
 from mien.descriptors.slbfle.learning import Learned
-from mien.parallel import batches
 
 _VOTES = 6  # the largest positive coefficients of a code that are kept
 

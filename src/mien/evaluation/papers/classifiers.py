@@ -11,16 +11,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from mien.arrays import Bools, Floats
+from mien._internal.arrays import Bools, Floats
+from mien._internal.parallel import batches
 from mien.evaluation.measures import ScoreCounts
 from mien.evaluation.papers.lab import Lab, Row, Steps
 from mien.metrics.pairs import draw_pairs
 from mien.model.embedding import Embedding
-from mien.model.embedding_training import train_embeddings
-from mien.model.faceset import FaceSet
 from mien.model.recipes import RECIPES
-from mien.model.trials import encode_all
-from mien.parallel import batches
+from mien.training.embedding import train_embeddings
+from mien.training.faceset import FaceSet
+from mien.training.trials import encode_all
 
 _RECIPE = RECIPES["amlbp-gp"]
 _PAIRS = 3000  # as many as the studio's people give

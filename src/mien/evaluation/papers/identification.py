@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mien.arrays import Bytes, Indices
+from mien._internal.arrays import Bytes, Indices
 from mien.datasets.folder import read_people
 from mien.errors import DataError, MienError
 from mien.evaluation.measures import ranks
@@ -19,10 +19,10 @@ from mien.faces import ibug
 from mien.faces.finder import Hint
 from mien.faces.geometry import as_complex, as_points
 from mien.images import load_image
-from mien.model.faceset import FaceSet
 from mien.model.loading import make_finder
 from mien.model.recipes import RECIPES
-from mien.model.trials import encode_all
+from mien.training.faceset import FaceSet
+from mien.training.trials import encode_all
 
 # The folder, the gallery's photo (the first; frontal light), and what is given in place of detecting.
 _TASKS = {

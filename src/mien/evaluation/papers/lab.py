@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mien.arrays import Bools, Floats, Indices
+from mien._internal.arrays import Bools, Floats, Indices
 from mien.datasets.ytf import read_ytf
 from mien.evaluation.bench import Bench
 from mien.evaluation.cosines import project
@@ -19,9 +19,9 @@ from mien.evaluation.method import Method
 from mien.faces.aligned import Aligned
 from mien.metrics.pairs import draw_pairs
 from mien.model.embedding import Channel
-from mien.model.faceset import FaceSet, ranks_within, sample_rows
 from mien.model.model import Model
 from mien.model.recipes import RECIPES
+from mien.training.faceset import FaceSet, ranks_within, sample_rows
 
 Row = dict[str, Any]
 Steps = Iterator[tuple[str, Callable[[], Row]]]
@@ -66,10 +66,10 @@ class Lab:
     def studio(self) -> FaceSet:
         """ORL and Yale B as one collection."""
         sets = self.bench.folder(self.data / "orl"), self.bench.folder(self.data / "yaleb", crops=True)
-        columns = [(each.chips.images, each.chips.landmarks, each.traits, each.people, each.hashes) for each in sets]
-        images, landmarks, traits, people, hashes = map(np.concatenate, zip(*columns, strict=True))
+        columns = [(each.chips.images, each.chips.landmarks, each.quality, each.people, each.hashes) for each in sets]
+        images, landmarks, quality, people, hashes = map(np.concatenate, zip(*columns, strict=True))
         rows = np.arange(len(people))
-        return FaceSet("ORL and Yale B", Aligned(images, landmarks), traits, people, rows, hashes, rows)
+        return FaceSet("ORL and Yale B", Aligned(images, landmarks), quality, people, rows, hashes, rows)
 
     @cached_property
     def model(self) -> Model:

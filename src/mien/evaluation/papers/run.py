@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from mien._internal.files import PathLike, check_writable, replacing
 from mien.datasets.folder import require_folder
 from mien.datasets.text import read_text
 from mien.errors import DataError, MienError
@@ -13,8 +14,7 @@ from mien.evaluation.method import TRAINING
 from mien.evaluation.papers import benchmarks, classifiers, identification, sweeps
 from mien.evaluation.papers.charts import draw
 from mien.evaluation.papers.lab import PHOTOS, Lab, Row, Steps
-from mien.files import PathLike, check_writable, replacing
-from mien.workshop.sources import Notify, warn
+from mien.training.sources import Notify, warn
 
 Results = dict[str, dict[str, Row]]
 

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from mien.evaluation.papers.lab import Lab, Row, Steps
-from mien.model.embedding_training import train_embeddings, unlabelled_descriptor, whitened_channel
 from mien.model.recipes import RECIPES, ChannelRecipe
+from mien.training.embedding import train_embeddings, unlabelled_descriptor, whitened_channel
 
 
 def code_length(lab: Lab) -> Steps:

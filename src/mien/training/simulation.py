@@ -5,14 +5,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mien.arrays import Array, Bytes
+from mien._internal.arrays import Array, Bytes
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.degrade import blur, crop
 from mien.faces.geometry import as_complex
 from mien.faces.landmarks import LandmarkLocator
 from mien.faces.lighting import Lamp
-from mien.faces.quality import WIDTH, traits_of
-from mien.model.faceset import FaceSet
+from mien.faces.quality import WIDTH, quality_of
+from mien.training.faceset import FaceSet
 
 STYLES = ("blurred", "cropped", "shadowed", "covered")
 """What a simulated collection's photos can have in common."""
@@ -47,11 +47,11 @@ def degraded(chips: Aligned, style: str, rng: np.random.Generator, setups: int =
 def simulate(faces: FaceSet, style: str, locator: LandmarkLocator | None, rng: np.random.Generator) -> FaceSet:
     """A collection whose photos share their faults, which makes strangers look alike."""
     chips = degraded(faces.chips, style, rng)
-    traits = []
+    quality = []
     for row, (image, landmarks) in enumerate(zip(chips.images, chips.landmarks, strict=True)):
         confidence = locator.confidence(image, as_complex(landmarks)) if locator else 1.0
-        traits.append(traits_of(chips[row : row + 1], confidence, faces.traits[row, WIDTH]))
-    return replace(faces, name=f"{faces.name}, {style}", chips=chips, traits=np.array(traits))
+        quality.append(quality_of(chips[row : row + 1], confidence, faces.quality[row, WIDTH]))
+    return replace(faces, name=f"{faces.name}, {style}", chips=chips, quality=np.array(quality))
 
 
 def _margins(tightness: float, rng: np.random.Generator) -> Array:

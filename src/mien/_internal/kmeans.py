@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
-from mien.arrays import Array
+from mien._internal.arrays import Array
 
 
 def centres(

@@ -3,18 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
+from mien._internal.files import PathLike
+from mien._internal.parallel import Progress, silent
 from mien.errors import MienError
-from mien.files import PathLike
-from mien.model import training
-from mien.model.adaptation import adapt, check_adaptable
-from mien.model.card import with_data, with_terms
 from mien.model.loading import load, load_landmarks, make_finder
 from mien.model.model import Model
 from mien.model.recipes import Recipe, find_recipe
-from mien.parallel import Progress, silent
-from mien.workshop.checks import Terms, check_reach, check_request, deliver, listed
-from mien.workshop.fitting import changed
-from mien.workshop.sources import Folders, Notify, Reader, warn
+from mien.training import pipeline
+from mien.training.adaptation import adapt, check_adaptable
+from mien.training.card import with_data, with_terms
+from mien.training.checks import Terms, check_reach, check_request, deliver, listed
+from mien.training.fitting import changed
+from mien.training.sources import Folders, Notify, Reader, warn
 
 
 def train(
@@ -62,6 +62,6 @@ def train(
     finder = make_finder(detector, locator)
     faces, *others = Reader(finder, face, jobs, progress, notify).read(folder, calibrate_on, calibrate_on_crops)
     check_reach([faces, *others], far)
-    model = training.train(plan, finder, faces, others, seed=seed, far=far, progress=progress)
+    model = pipeline.train(plan, finder, faces, others, seed=seed, far=far, progress=progress)
     card = with_terms(with_data(model.card, landmarks=source or None), source.get("terms", ()), listed(terms))
     return deliver(replace(model, card=card, face=face), folder, output, far, notify)

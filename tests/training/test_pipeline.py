@@ -3,12 +3,12 @@ import pytest
 
 from mien.faces.aligned import Aligned, Crop
 from mien.metrics.joint_bayesian import JointBayesian
-from mien.model import training
-from mien.model.drift import Drift, Drifts
 from mien.model.embedding import Embedding
-from mien.model.embedding_training import scaled_channel
-from mien.model.faceset import FaceSet
 from mien.model.recipes import RECIPES
+from mien.training import pipeline
+from mien.training.embedding import scaled_channel
+from mien.training.faceset import FaceSet
+from mien.training.nuisance import Nuisance, Nuisances
 
 
 class Pixels:
@@ -25,21 +25,21 @@ def collection(names, each):
 
 def test_nobody_both_teaches_and_calibrates():
     large, overlapping, small = collection(range(44), 30), collection(range(40, 50), 2), collection(range(70, 80), 200)
-    [half], [sample], rests = training._share_out([large, overlapping, small], np.random.default_rng(0))
+    [half], [sample], rests = pipeline._share_out([large, overlapping, small], np.random.default_rng(0))
     assert (len(half), set(sample.people)) == (20 * 30, set(half.people))
     assert [len(each) for each in rests] == [24 * 30, len(overlapping), len(small)]
     assert not any(np.isin(each.people, half.people).any() for each in rests)
 
 
-def test_a_teachers_drift_is_its_covariance_within_people(monkeypatch):
+def test_a_teachers_nuisance_is_its_covariance_within_people(monkeypatch):
     monkeypatch.setattr(Crop, "cut", lambda _, chips: chips)
     faces = collection(list("abc"), 50)
-    drifts = Drifts(faces.chips, faces.people, [faces], np.random.default_rng(0), made_up=False)
-    [drift] = drifts.under(Pixels(), Crop(4, 4, 1, 1), None)
-    kept = drift.without(np.array(["c"]))
+    nuisances = Nuisances(faces.chips, faces.people, [faces], np.random.default_rng(0), made_up=False)
+    [nuisance] = nuisances.under(Pixels(), Crop(4, 4, 1, 1), None)
+    kept = nuisance.without(np.array(["c"]))
     expected = np.mean([np.cov(rows.T, bias=True) for rows in Pixels().describe(faces.chips).reshape(3, 50, 3)[:2]], 0)
-    np.testing.assert_allclose(kept.T @ kept, drift.weight * expected, rtol=1e-4, atol=0.01)
-    assert not len(Drift(kept, np.zeros(100), 1.0).without(np.zeros(1)))
+    np.testing.assert_allclose(kept.T @ kept, nuisance.weight * expected, rtol=1e-4, atol=0.01)
+    assert not len(Nuisance(kept, np.zeros(100), 1.0).without(np.zeros(1)))
 
 
 def test_a_twin_that_learned_from_fewer_people_scores_strangers_on_the_same_scale():

@@ -5,11 +5,10 @@ import pytest
 
 import mien
 from mien.cli import main
-from mien.model.adaptation import learned_from
-from mien.model.blending import Blend, blended, folded, projected
-from mien.model.figures import measure
-from mien.model.trials import trials_of
-from mien.workshop.sources import Reader
+from mien.training.blending import Blend, blended, folded, projected
+from mien.training.figures import measure
+from mien.training.sources import Reader
+from mien.training.trials import trials_of
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +43,7 @@ def test_an_adapted_model_is_a_new_embedding_with_its_history(adapted, small):
     assert again.embedding.bounds == base.embedding.bounds
     assert again.card["terms"] == [*base.card["terms"], "No resale."]
     assert again.card["changes"][0]["from"] == base.fingerprint
-    assert np.array_equal(learned_from(again)[-18:], base.seen)
+    assert np.array_equal(again.trained_on[-18:], base.seen)
 
 
 def test_folding_two_maps_into_one_changes_only_the_rounding(strangers):

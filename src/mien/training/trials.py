@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Floats, Indices
+from mien._internal.arrays import Array, Bools, Floats, Indices
+from mien._internal.parallel import batches, threaded
 from mien.faces.aligned import Aligned
 from mien.faces.quality import SINGLENESS
 from mien.model.embedding import Embedding
-from mien.model.faceset import FaceSet, sample_rows
 from mien.model.template import Vectors
-from mien.parallel import batches, threaded
+from mien.training.faceset import FaceSet, sample_rows
 
 MOST_FACES = 1500
 _MOST_VALUES = 6_000_000  # similarities kept of one group's strangers
@@ -22,14 +22,14 @@ _MOST_POOLED = 8
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """`pairs` are rows of `traits` and `people`. A row is one photo, or several of one person pooled.
+    """`pairs` are rows of `quality` and `people`. A row is one photo, or several of one person pooled.
 
     A `stand_in` is picked from another collection, to resemble one that calibration has not seen.
     """
 
     similarities: Floats
     pairs: Indices
-    traits: Floats
+    quality: Floats
     people: Array
     stand_in: bool = False
 
@@ -41,13 +41,13 @@ class Trials:
 
     @property
     def pooled(self) -> Bools:
-        several = self.traits[:, SINGLENESS] < 1
+        several = self.quality[:, SINGLENESS] < 1
         pooled: Bools = several[self.pairs[:, 0]] | several[self.pairs[:, 1]]
         return pooled
 
     def evidence(self, rows: slice | Array) -> tuple[Floats, Floats, Floats]:
         """The arguments of `Decision.judge`."""
-        return self.similarities[rows], self.traits[self.pairs[rows, 0]], self.traits[self.pairs[rows, 1]]
+        return self.similarities[rows], self.quality[self.pairs[rows, 0]], self.quality[self.pairs[rows, 1]]
 
     def only(self, rows: Bools) -> "Trials":
         return replace(self, similarities=self.similarities[rows], pairs=self.pairs[rows])
@@ -58,7 +58,7 @@ class Trials:
         return cls(
             np.concatenate([group.similarities for group in groups]),
             np.concatenate([group.pairs + offset for group, offset in zip(groups, offsets, strict=False)]),
-            np.concatenate([group.traits for group in groups]),
+            np.concatenate([group.quality for group in groups]),
             np.concatenate([group.people for group in groups]),
         )
 
@@ -84,23 +84,23 @@ def choose_faces(faces: FaceSet, most: int, rng: np.random.Generator) -> FaceSet
 
 
 def trials_of(embedding: Embedding, faces: FaceSet, rng: np.random.Generator, vectors: Vectors | None = None) -> Trials:
-    """Every pair among `faces` and pools of them, but for those that share a sitting. `vectors` saves encoding."""
+    """Every pair among `faces` and pools of them, but for those that share a session. `vectors` saves encoding."""
     vectors = encode_all(embedding, faces.chips) if vectors is None else vectors
     members = [np.array([row]) for row in range(len(faces))] + _pools(faces, rng)
-    pools = [embedding.pool(vectors[rows], faces.traits[rows]) for rows in members[len(faces) :]]
+    pools = [embedding.pool(vectors[rows], faces.quality[rows]) for rows in members[len(faces) :]]
     values = np.vstack([vectors, *(vector for vector, _ in pools)]).astype(np.float32)
-    traits = np.vstack([faces.traits, *(trait for _, trait in pools)])
+    quality = np.vstack([faces.quality, *(measure for _, measure in pools)])
     people = faces.people[[rows[0] for rows in members]]
-    labels, sittings = (
+    labels, sessions = (
         np.unique(people, return_inverse=True)[1],
-        [set(faces.sittings[rows]) for rows in members],
+        [set(faces.sessions[rows]) for rows in members],
     )
     pairs = np.column_stack(np.triu_indices(len(members), 1))
     same = labels[pairs[:, 0]] == labels[pairs[:, 1]]
     kept = rng.random(len(pairs)) * len(pairs) * len(embedding.similarity.starts) < _MOST_VALUES
-    kept[same] = [sittings[a].isdisjoint(sittings[b]) for a, b in pairs[same].tolist()]
+    kept[same] = [sessions[a].isdisjoint(sessions[b]) for a, b in pairs[same].tolist()]
     pairs = pairs[kept]
-    return Trials(embedding.similarity.matrix(values, values)[pairs[:, 0], pairs[:, 1]], pairs, traits, people)
+    return Trials(embedding.similarity.matrix(values, values)[pairs[:, 0], pairs[:, 1]], pairs, quality, people)
 
 
 def alike_conditions(trials: Trials, counted: Bools) -> Trials | None:
@@ -113,13 +113,13 @@ def alike_conditions(trials: Trials, counted: Bools) -> Trials | None:
 
 
 def _pools(faces: FaceSet, rng: np.random.Generator) -> list[Indices]:
-    """Up to two sets of each person's photos, from different sittings, as an enrolment or a clip would give."""
+    """Up to two sets of each person's photos, from different sessions, as an enrolment or a clip would give."""
     pools = []
     for person in np.unique(faces.people):
         rows = np.flatnonzero(faces.people == person)
-        sittings = rng.permutation(np.unique(faces.sittings[rows]))
-        for half in np.array_split(sittings, 2):
-            chosen = np.flatnonzero(np.isin(faces.sittings, half[: rng.integers(1, _MOST_POOLED + 1)]))
+        sessions = rng.permutation(np.unique(faces.sessions[rows]))
+        for half in np.array_split(sessions, 2):
+            chosen = np.flatnonzero(np.isin(faces.sessions, half[: rng.integers(1, _MOST_POOLED + 1)]))
             if len(chosen) > 1:
                 pools.append(chosen)
     return pools

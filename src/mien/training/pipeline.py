@@ -5,20 +5,20 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from mien.arrays import Array, Bools
+from mien._internal.arrays import Array, Bools
+from mien._internal.parallel import Progress, silent
 from mien.errors import DataError
 from mien.faces.finder import FaceFinder
-from mien.model.calibration import Weight, calibrate
-from mien.model.card import describe_data, new_card
 from mien.model.embedding import Embedding
-from mien.model.embedding_training import train_embeddings
-from mien.model.faceset import FaceSet, sample_rows
-from mien.model.figures import measure
 from mien.model.model import Model
 from mien.model.recipes import Recipe
-from mien.model.simulation import STYLES, simulate
-from mien.model.trials import MOST_FACES, Trials, alike_conditions, choose_faces, first_meetings, trials_of
-from mien.parallel import Progress, silent
+from mien.training.calibration import Weight, calibrate
+from mien.training.card import describe_data, new_card
+from mien.training.embedding import train_embeddings
+from mien.training.faceset import FaceSet, sample_rows
+from mien.training.figures import measure
+from mien.training.simulation import STYLES, simulate
+from mien.training.trials import MOST_FACES, Trials, alike_conditions, choose_faces, first_meetings, trials_of
 
 LEAST_PEOPLE = 4
 _MOST_OF_ONE = 64  # photos of one person
@@ -80,8 +80,9 @@ def train(
     )
     measured = trained.collections | trained.lessons
     card["figures"] = {name: measure(decision, trials, far) for name, (trials, _) in measured.items()}
-    seen = np.concatenate([each.hashes for each in (*learned, *trained.others)])
-    return Model(finder, trained.embedding, decision, card, seen)
+    trained_on = np.concatenate([each.hashes for each in learned])
+    calibrated_on = np.concatenate([trained_on[:0], *(each.hashes for each in trained.others)])
+    return Model(finder, trained.embedding, decision, card, trained_on, calibrated_on)
 
 
 def checked(faces: FaceSet) -> FaceSet:

@@ -3,10 +3,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import mien
-from mien.model.comparison import Comparison
-from mien.model.figures import equal_error_rate
-from mien.model.refit import moved, regress
-from mien.model.trials import Trials, first_meetings
+from mien.training.comparison import Comparison
+from mien.training.figures import equal_error_rate
+from mien.training.refit import moved, regress
+from mien.training.trials import Trials, first_meetings
 
 
 def test_the_regression_matches_scikit_learn():

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mien._internal.files import PathLike
+from mien._internal.parallel import Progress, silent
 from mien.datasets.landmarks import LabelledFace, read_landmarks
 from mien.errors import DataError, ImageError
 from mien.faces import ibug, landmark_training
 from mien.faces.geometry import as_complex
-from mien.files import PathLike
 from mien.images import load_image
-from mien.model.card import Card, with_terms
 from mien.model.loading import save_landmarks
-from mien.parallel import Progress, silent
-from mien.workshop.checks import Terms, check_request, listed
-from mien.workshop.sources import Notify, collection_name, warn
+from mien.training.card import Card, with_terms
+from mien.training.checks import Terms, check_request, listed
+from mien.training.sources import Notify, collection_name, warn
 
 MAX_FACES = 20_000  # their copies take 5 GB
 

@@ -11,17 +11,17 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import expit, log_expit
 
-from mien.arrays import Bools, Doubles
+from mien._internal.arrays import Bools, Doubles
 from mien.errors import DataError
 from mien.gp.posterior import Posterior
-from mien.model.calibration import sample_pairs, with_thresholds
 from mien.model.decision import Decision
-from mien.model.trials import Trials
+from mien.training.calibration import sample_pairs, with_thresholds
+from mien.training.trials import Trials
 
 _PAIRS = 6000  # of each class
 _PAIRS_PER_PERSON = 20  # what one person's pairs count as, however many there are
-# The prior's deviations: of a, of w for a trait at most, and of c.
-_SCALE, _TRAIT, _SHIFT = 0.5, 0.3, 10.0
+# The prior's deviations: of a, of w for a measure of quality at most, and of c.
+_SCALE, _QUALITY, _SHIFT = 0.5, 0.3, 10.0
 
 
 def refit(
@@ -33,12 +33,12 @@ def refit(
     """
     X, same, weights = sample_pairs(trials, base.inputs, _PAIRS, counted, np.random.default_rng(seed))
     if same.all() or not same.any():
-        raise DataError("calibration needs pairs of one person from different sittings, and pairs of two people")
+        raise DataError("calibration needs pairs of one person from different sessions, and pairs of two people")
     people = len(set(trials.people[trials.pairs[trials.same, 0]]))
     weights = weights * _PAIRS_PER_PERSON * people / np.where(same, weights[same].sum(), weights[~same].sum())
     old = base.posterior
     features = np.column_stack([old.mean(X), (X - old.centre) / old.spread, np.ones(len(X))])
-    tilts = np.where(np.arange(X.shape[1]) < len(counted), freedom, min(freedom, _TRAIT))
+    tilts = np.where(np.arange(X.shape[1]) < len(counted), freedom, min(freedom, _QUALITY))
     prior = np.r_[1.0, np.zeros(X.shape[1] + 1)], np.r_[_SCALE, tilts, _SHIFT]
     return with_thresholds(base.inputs, moved(old, *regress(features, same, weights, *prior)), [trials, *others])
 

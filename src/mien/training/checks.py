@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from mien._internal.files import PathLike, check_output
 from mien.errors import DataError, MienError
-from mien.files import PathLike, check_output
-from mien.model.calibration import RATES
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR
-from mien.model.faceset import FaceSet
 from mien.model.model import Model
-from mien.workshop.sources import Notify
+from mien.training.calibration import RATES
+from mien.training.faceset import FaceSet
+from mien.training.sources import Notify
 
 Terms = str | Sequence[str]
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Array, Bytes, Floats, Indices
+from mien._internal.arrays import Array, Bytes, Floats, Indices
+from mien._internal.parallel import Progress, silent, threaded
 from mien.errors import DataError, ImageError, NoFaceError, SeveralFacesError
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.finder import FaceFinder, Hint
-from mien.faces.quality import TRAITS, traits_of
+from mien.faces.quality import MEASURES, quality_of
 from mien.images import Source, load_image, name_of
-from mien.model.duplicates import HASH_BYTES, first_copies, photo_hash
-from mien.parallel import Progress, silent, threaded
+from mien.training.duplicates import HASH_BYTES, first_copies, photo_hash
 from mien.video import is_video, sample_frames
 
 MAX_PHOTOS = 200_000  # their chips take 6 GB
@@ -24,14 +24,14 @@ MAX_PHOTOS = 200_000  # their chips take 6 GB
 class FaceSet:
     """One row for each face found. `sources` is its photo's place in the list given; `failures` has the rest.
 
-    Photos of one sitting, such as a clip's frames, are too alike to show how well a person is recognised.
+    Photos of one session, such as a clip's frames, are too alike to show how well a person is recognised.
     """
 
     name: str
     chips: Aligned
-    traits: Floats
+    quality: Floats
     people: Array
-    sittings: Indices
+    sessions: Indices
     hashes: Bytes
     sources: Indices
     failures: dict[int, str] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class FaceSet:
         return len(self.people)
 
     def __getitem__(self, rows: slice | Array) -> "FaceSet":
-        columns = self.traits, self.people, self.sittings, self.hashes, self.sources
+        columns = self.quality, self.people, self.sessions, self.hashes, self.sources
         return FaceSet(self.name, self.chips[rows], *(column[rows] for column in columns), self.failures)  # type: ignore[call-arg,arg-type]
 
     def distinct(self) -> "FaceSet":
@@ -64,14 +64,14 @@ def gather(
 ) -> FaceSet:
     """Find and align the face in each photo. A clip gives its middle frame.
 
-    Files in one folder below their person's are one sitting, if that person has several such folders.
+    Files in one folder below their person's are one session, if that person has several such folders.
     """
     if len(photos) > MAX_PHOTOS:
         raise DataError(f"{name}: {len(photos):,} photos are over the limit of {MAX_PHOTOS:,}")
     images = np.empty((len(photos), CHIP.height, CHIP.width), np.uint8)
     landmarks = np.empty((len(photos), len(finder.locator.mean) if finder.locator else 5, 2), np.float32)
-    traits, hashes = (
-        np.empty((len(photos), TRAITS), np.float32),
+    quality, hashes = (
+        np.empty((len(photos), MEASURES), np.float32),
         np.empty((len(photos), HASH_BYTES), np.uint8),
     )
 
@@ -84,7 +84,7 @@ def gather(
         except (ImageError, NoFaceError, SeveralFacesError) as error:
             return str(error)
         chip = finder.align(photo, found)
-        return chip, traits_of(chip, found.confidence, found.size), photo_hash(photo.grey)
+        return chip, quality_of(chip, found.confidence, found.size), photo_hash(photo.grey)
 
     sources: list[int] = []
     failures = {}
@@ -93,27 +93,27 @@ def gather(
             failures[index] = seen
         else:
             row = len(sources)
-            chip, traits[row], hashes[row] = seen
+            chip, quality[row], hashes[row] = seen
             images[row], landmarks[row] = chip.images[0], chip.landmarks[0]
             sources.append(index)
         progress(f"finding faces in {name}", index + 1, len(photos))
     if not sources:
         raise DataError(f"{name}: no face found in any photo ({next(iter(failures.values()), 'there are none')})")
     rows, labels = slice(len(sources)), np.array(people)[sources]
-    sittings = _sittings(photos, people)[sources]
+    sessions = _sessions(photos, people)[sources]
     return FaceSet(
         name,
         Aligned(images, landmarks)[rows],
-        traits[rows],
+        quality[rows],
         labels,
-        sittings,
+        sessions,
         hashes[rows],
         np.array(sources),
         failures,
     )
 
 
-def _sittings(photos: Sequence[Source], people: Sequence[str]) -> Indices:
+def _sessions(photos: Sequence[Source], people: Sequence[str]) -> Indices:
     folders = [str(Path(name_of(photo)).parent) if isinstance(photo, str | os.PathLike) else "" for photo in photos]
     seen: dict[str, set[str]] = {}
     for folder, person in zip(folders, people, strict=True):

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from mien.arrays import Array, Bools
-from mien.model.calibration import judge_trials
+from mien._internal.arrays import Array, Bools
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision
-from mien.model.trials import Trials
+from mien.training.calibration import judge_trials
+from mien.training.trials import Trials
 
 Figures = dict[str, Any]
 

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mien.arrays import Array, Bools, Floats, Indices
+from mien._internal.arrays import Array, Bools, Floats, Indices
+from mien._internal.parallel import Progress, batches, silent, threaded
 from mien.descriptors.base import Descriptor
 from mien.descriptors.estimator import describe_all
 from mien.faces.aligned import Aligned
 from mien.metrics.base import Metric
 from mien.metrics.ddml_training import learn_ddml
-from mien.model.drift import Drifts
 from mien.model.embedding import Channel, Embedding
-from mien.model.faceset import FaceSet
 from mien.model.recipes import WHITENED, ChannelRecipe, Recipe
-from mien.parallel import Progress, batches, silent, threaded
+from mien.training.faceset import FaceSet
+from mien.training.nuisance import Nuisances
 
 _UNLABELLED_FACES, _SCALING_FACES = 4000, 512
 
@@ -33,7 +33,7 @@ def train_embeddings(
 
     `teachers` show how one person's photos differ under other cameras.
     """
-    sources = Drifts(chips, people, teachers, np.random.default_rng(seed), made_up=recipe.robust)
+    sources = Nuisances(chips, people, teachers, np.random.default_rng(seed), made_up=recipe.robust)
     steps = len(recipe.channels) * (1 + len(subsets))
     learned: list[list[Channel]] = []
     for spec in recipe.channels:
@@ -41,13 +41,13 @@ def train_embeddings(
         faces = spec.crop.cut(chips)
         descriptor = spec.descriptor.build(seed).fit(faces, people).descriptor_
         described = describe_all(descriptor, faces)
-        drifts = sources.under(descriptor, spec.crop, described)
+        nuisances = sources.under(descriptor, spec.crop, described)
         channels = []
         for subset in subsets:
             trainer, rows = spec.metric.build(seed), slice(None) if subset.all() else subset
             extra = {}
-            if drifts and "drift" in inspect.signature(trainer.fit).parameters:
-                extra["drift"] = np.concatenate([drift.without(people[~subset]) for drift in drifts])
+            if nuisances and "nuisance" in inspect.signature(trainer.fit).parameters:
+                extra["nuisance"] = np.concatenate([nuisance.without(people[~subset]) for nuisance in nuisances])
             seen = described[rows]
             channels.append(scaled_channel(spec, descriptor, trainer.fit(seen, people[rows], **extra).metric_, seen))
             progress("learning the embedding", len(learned) * (1 + len(subsets)) + 1 + len(channels), steps)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from mien.arrays import Array, Bools, Doubles, Floats, Indices
+from mien._internal.arrays import Array, Bools, Doubles, Floats, Indices
+from mien._internal.parallel import batches, threaded
 from mien.errors import DataError
 from mien.faces.quality import FIT, SHADOW, SHARPNESS, SINGLENESS, TURN
 from mien.gp.posterior import Posterior
 from mien.model.decision import Decision, Inputs, Judgements, Thresholds, judge
 from mien.model.recipes import Recipe
-from mien.model.trials import Trials
-from mien.parallel import batches, threaded
+from mien.training.trials import Trials
 
 RATES = np.array([float(f"{digit}e{power}") for power in range(-7, 0) for digit in (1, 2, 3, 5)])
 _PLAIN = Inputs((SINGLENESS,), (SINGLENESS,))
@@ -65,7 +65,7 @@ def fit_posterior(
     ]
     X, same, weights = (np.concatenate(column) for column in zip(*samples, strict=True))
     if same.all() or not same.any():
-        raise DataError("calibration needs pairs of one person from different sittings, and pairs of two people")
+        raise DataError("calibration needs pairs of one person from different sessions, and pairs of two people")
     strangers = np.repeat([weight.strangers for _, weight in collections], [len(rows) for rows, _, _ in samples])
     weights = weights * np.where(same, weights[~same].sum() / weights[same].sum(), strangers)
     posterior: Posterior = recipe.decision.build(seed).fit(X, same, weights).posterior_

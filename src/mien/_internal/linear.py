@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Array, Floats
-from mien.jit import kernel
-from mien.lanes import filled, floats, load, paired_products, prefetch, total
+from mien._internal.arrays import Array, Floats
+from mien._internal.jit import kernel
+from mien._internal.lanes import filled, floats, load, paired_products, prefetch, total
 
 _STEP, _SUMS = 32, 16  # inputs that are multiplied at once, and the 32-bit sums that they are added to
 

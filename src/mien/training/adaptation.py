@@ -6,21 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from mien.arrays import Bools, Bytes, Floats
+from mien._internal.arrays import Bools, Floats
+from mien._internal.parallel import Progress, batches, silent, threaded
 from mien.errors import DataError, MienError, NoGainError
-from mien.model.blending import Blend, blended, can_blend, folded, projected
-from mien.model.card import describe_data, with_data
-from mien.model.comparison import Comparison, compare
 from mien.model.decision import Decision
 from mien.model.embedding import Channel, Embedding
-from mien.model.faceset import FaceSet, sample_rows
-from mien.model.figures import measure
 from mien.model.model import Model
-from mien.model.refit import refit
 from mien.model.template import Vectors
-from mien.model.training import hold_out
-from mien.model.trials import MOST_FACES, Trials, choose_faces, first_meetings, trials_of
-from mien.parallel import Progress, batches, silent, threaded
+from mien.training.blending import Blend, blended, can_blend, folded, projected
+from mien.training.card import describe_data, with_data
+from mien.training.comparison import Comparison, compare
+from mien.training.faceset import FaceSet, sample_rows
+from mien.training.figures import measure
+from mien.training.pipeline import hold_out
+from mien.training.refit import refit
+from mien.training.trials import MOST_FACES, Trials, choose_faces, first_meetings, trials_of
 
 LEAST_PEOPLE = 6
 MOST_PHOTOS = 10_000  # a larger folder is sampled
@@ -99,7 +99,7 @@ def adapt(
         candidates.append(_Candidate({"freedom": freedom} | asdict(blend), embedding, collections))
     model = _best(base, "adapt", candidates, before, [faces, *others], folds, seed, far, progress)
     card = with_data(model.card, embedding=[*base.card["data"]["embedding"], describe_data(faces)])
-    return replace(model, card=card, seen=np.concatenate([faces.hashes, model.seen]))
+    return replace(model, card=card, trained_on=np.concatenate([faces.hashes, model.trained_on]))
 
 
 def check_adaptable(model: Model) -> None:
@@ -107,11 +107,6 @@ def check_adaptable(model: Model) -> None:
         raise MienError(
             f"the recipe {model.card['recipe']} has no Joint Bayesian metric to adapt; calibrate it, or train it anew"
         )
-
-
-def learned_from(model: Model) -> Bytes:
-    """The hashes of the photos that shaped the embedding. They come first in `seen`."""
-    return model.seen[: sum(each["photos"] for each in model.card["data"]["embedding"])]
 
 
 def _enough(faces: FaceSet, rng: np.random.Generator) -> FaceSet:
@@ -194,5 +189,5 @@ def _best(
     card = with_data(base.card, calibration=[*base.card["data"]["calibration"], *map(describe_data, sets)])
     card["changes"] = [*card.get("changes", ()), change]
     card["figures"] = {name: measure(decision, trials, far) for name, trials in best.collections.items()}
-    seen = np.concatenate([base.seen, *(each.hashes for each in sets)])
-    return replace(base, embedding=best.embedding, decision=decision, card=card, seen=seen)
+    calibrated_on = np.concatenate([base.calibrated_on, *(each.hashes for each in sets)])
+    return replace(base, embedding=best.embedding, decision=decision, card=card, calibrated_on=calibrated_on)

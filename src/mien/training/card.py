@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from mien.model.faceset import FaceSet
+from mien.training.faceset import FaceSet
 
 Card = dict[str, Any]
 

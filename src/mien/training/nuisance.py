@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array, Floats
+from mien._internal.arrays import Array, Floats
 from mien.descriptors.base import Descriptor
 from mien.descriptors.estimator import describe_all
 from mien.faces.aligned import Aligned, Crop
-from mien.model.faceset import FaceSet
-from mien.model.simulation import degraded
+from mien.training.faceset import FaceSet
+from mien.training.simulation import degraded
 
 # Weights, against 1 for the variation among the training photos.
 _MADE_UP = {"blurred": 0.11, "cropped": 0.06, "shadowed": 0.04, "covered": 0.03}
@@ -19,7 +19,7 @@ _COPIES, _SETUPS = 500, 40  # of each style
 
 
 @dataclass(frozen=True, eq=False)
-class Drift:
+class Nuisance:
     """Each of `changes` was seen on one of `people`."""
 
     changes: Floats
@@ -33,7 +33,7 @@ class Drift:
         return scaled
 
 
-class Drifts:
+class Nuisances:
     """Spoilt copies of some of the training faces, if `made_up`, and the faces of `teachers`."""
 
     def __init__(
@@ -43,15 +43,15 @@ class Drifts:
         origins = {style: rng.permutation(len(chips))[:_COPIES] for style in _MADE_UP if made_up}
         self._copies = [(style, rows, degraded(chips[rows], style, rng, _SETUPS)) for style, rows in origins.items()]
 
-    def under(self, descriptor: Descriptor, crop: Crop, described: Floats) -> list[Drift]:
+    def under(self, descriptor: Descriptor, crop: Crop, described: Floats) -> list[Nuisance]:
         """`described` holds the descriptors of the training faces."""
-        drifts = [
-            Drift(describe_all(descriptor, crop.cut(copies)) - described[rows], self._people[rows], _MADE_UP[style])
+        nuisances = [
+            Nuisance(describe_all(descriptor, crop.cut(copies)) - described[rows], self._people[rows], _MADE_UP[style])
             for style, rows, copies in self._copies
         ]
         for faces in self._teachers:
             changes = describe_all(descriptor, crop.cut(faces.chips))
             for person in np.unique(faces.people):
                 changes[faces.people == person] -= changes[faces.people == person].mean(axis=0)
-            drifts.append(Drift(changes, faces.people, _OTHER_CAMERA))
-        return drifts
+            nuisances.append(Nuisance(changes, faces.people, _OTHER_CAMERA))
+        return nuisances

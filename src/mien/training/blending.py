@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mien.arrays import Array, Floats
-from mien.linear import Linear
+from mien._internal.arrays import Array, Floats
+from mien._internal.linear import Linear
 from mien.metrics.base import Metric
 from mien.metrics.joint_bayesian import BOLDNESS, bayesian_metric, people_axes, scatter
 from mien.metrics.projections import Normalise

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array
+from mien._internal.arrays import Array
 from mien.errors import DataError
 from mien.model.decision import Decision
-from mien.model.figures import Figures, measure, supported
-from mien.model.trials import Trials
+from mien.training.figures import Figures, measure, supported
+from mien.training.trials import Trials
 
 _COUNTS = ("people", "same_pairs", "different_pairs")
 _FAR_TOLERANCE = 3.0  # times the target; a few people can't show a rate more closely

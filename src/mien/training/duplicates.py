@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from mien.arrays import Bools, Bytes, Floats, Indices
+from mien._internal.arrays import Bools, Bytes, Floats, Indices
+from mien._internal.parallel import batches
 from mien.faces.detection import shrink
-from mien.parallel import batches
 
 HASH_BYTES = 32
 _NEAR = 10  # of 256 bits

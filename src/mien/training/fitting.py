@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from mien._internal.files import PathLike
+from mien._internal.parallel import Progress, silent
 from mien.errors import DataError
-from mien.files import PathLike
-from mien.model.adaptation import learned_from, recalibrate
-from mien.model.card import with_terms
-from mien.model.duplicates import among
-from mien.model.faceset import FaceSet
 from mien.model.loading import load
 from mien.model.model import Model
-from mien.model.training import checked
-from mien.parallel import Progress, silent
-from mien.workshop.checks import Terms, check_reach, check_request, deliver, listed
-from mien.workshop.sources import Folders, Notify, Reader, warn
+from mien.training.adaptation import recalibrate
+from mien.training.card import with_terms
+from mien.training.checks import Terms, check_reach, check_request, deliver, listed
+from mien.training.duplicates import among
+from mien.training.faceset import FaceSet
+from mien.training.pipeline import checked
+from mien.training.sources import Folders, Notify, Reader, warn
 
 
 def calibrate(
@@ -62,7 +62,7 @@ def changed(
 
 def _unlearned(faces: FaceSet, base: Model, notify: Notify) -> FaceSet:
     """Scores of the photos that an embedding learned from are far too clean to set thresholds by."""
-    learned = among(faces.hashes, learned_from(base))
+    learned = among(faces.hashes, base.trained_on)
     if learned.all():
         raise DataError(f"{faces.name}: the model learned from all of these photos; use other people's")
     if learned.any():

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mien._internal.files import PathLike
+from mien._internal.parallel import Progress, silent
 from mien.datasets.folder import Collection, read_people
 from mien.errors import DataError
 from mien.faces.finder import FaceFinder, check_choice
-from mien.files import PathLike
-from mien.model.duplicates import among
-from mien.model.faceset import FaceSet, gather
 from mien.model.loading import make_finder
-from mien.model.training import checked
-from mien.parallel import Progress, silent
+from mien.training.duplicates import among
+from mien.training.faceset import FaceSet, gather
+from mien.training.pipeline import checked
 
 Notify = Callable[[str], None]
 """Called with each line that the user should read."""

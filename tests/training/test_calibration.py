@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 
 from mien.faces.quality import SINGLENESS, TURN, WIDTH
-from mien.model.calibration import with_thresholds
 from mien.model.decision import Inputs
-from mien.model.trials import Trials
+from mien.training.calibration import with_thresholds
+from mien.training.trials import Trials
 
 
 class Identity:
@@ -17,13 +17,13 @@ class Identity:
 
 def gaussian_trials(people, misfiled=0):
     """Two photos of each person. The first `misfiled` pairs of strangers score as one person does."""
-    names, traits = np.arange(2 * people) // 2, np.ones((2 * people, 8), np.float32)
-    traits[:, WIDTH], traits[:, TURN] = 100, 0
+    names, quality = np.arange(2 * people) // 2, np.ones((2 * people, 8), np.float32)
+    quality[:, WIDTH], quality[:, TURN] = 100, 0
     pairs = np.column_stack(np.triu_indices(len(names), 1))
     same = names[pairs[:, 0]] == names[pairs[:, 1]]
     scores = np.random.default_rng(people).normal(4, 1, len(pairs)) + 20 * same
     scores[np.flatnonzero(~same)[:misfiled]] += 20
-    return Trials(scores[:, None], pairs, traits, names)
+    return Trials(scores[:, None], pairs, quality, names)
 
 
 def level(*collections):

@@ -1,0 +1,1 @@
+"""Helpers with nothing particular to faces: arrays, files, compiling, SIMD and threads."""
