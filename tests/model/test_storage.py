@@ -85,6 +85,38 @@ def test_fingerprints_follow_their_own_parts():
         retrained.compare(template, template)
 
 
+@pytest.fixture
+def with_a_new_field(monkeypatch):
+    """Call it to give every stored class one more field, with a default, as a later version might."""
+
+    def grow():
+        for name, path in storage._CLASSES.items():
+            module = importlib.import_module(path)
+            field = "added_later", int, 0
+            grown = dataclasses.make_dataclass(name, [field], bases=(getattr(module, name),), frozen=True)
+            grown.__module__ = path
+            monkeypatch.setattr(module, name, grown)
+
+    return grow
+
+
+def test_a_new_field_changes_no_fingerprint_of_an_older_file(with_a_new_field):
+    content = mien.load().to_bytes()
+    before = mien.load(content).info()["fingerprints"]
+    with_a_new_field()
+    model = mien.load(content)
+    assert model.embedding.added_later == 0
+    assert model.to_bytes() == content
+    parts = pickle.loads(pickle.dumps({"embedding": model.embedding, "decision": model.decision}))
+    for same in (model, dataclasses.replace(model, face="only"), dataclasses.replace(model, **parts)):
+        assert same.info()["fingerprints"] == before
+    recalibrated = dataclasses.replace(model, decision=dataclasses.replace(model.decision, added_later=1))
+    reopened = mien.load(recalibrated.to_bytes())
+    assert reopened.fingerprint == before["embedding"]
+    assert reopened.decision.added_later == 1
+    assert reopened.info()["fingerprints"] == recalibrated.info()["fingerprints"] != before
+
+
 def with_header(**header):
     return safetensors.numpy.save({}, {"mien": json.dumps({"version": 1, "kind": "model"} | header)})
 

@@ -4,7 +4,6 @@ from sklearn.linear_model import LogisticRegression
 
 import mien
 from mien.training.comparison import Comparison
-from mien.training.figures import equal_error_rate
 from mien.training.refit import moved, regress
 from mien.training.trials import Trials, first_meetings
 
@@ -29,12 +28,6 @@ def test_a_moved_posterior_follows_its_formula():
     features = np.column_stack([mean, x, np.ones(50)])
     expected = features @ coefficients, 0.36 * variance + ((features @ root.T) ** 2).sum(axis=1)
     np.testing.assert_allclose(moved(old, coefficients, root).latent(X), expected, rtol=1e-5, atol=1e-6)
-
-
-def test_the_equal_error_rate_of_two_gaussians():
-    same = np.arange(200_000) % 2 == 0
-    scores = np.random.default_rng(0).normal(size=len(same)) + 2 * same
-    assert equal_error_rate(scores, same) == pytest.approx(0.1587, abs=0.003)
 
 
 def test_two_people_meet_once():

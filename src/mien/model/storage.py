@@ -1,6 +1,10 @@
 """The model file: a safetensors file whose metadata describes, in JSON, how its arrays make up objects.
 
 Only the classes named here can be built, so opening a file runs none of its content.
+
+An object that was read from a file remembers the fields that the file gave it, and is fingerprinted and saved from
+those alone. So a class can gain a field with a default, and older files keep their fingerprints and their templates.
+The default must therefore behave as the class did before it had the field.
 """
 
 import dataclasses
@@ -45,6 +49,7 @@ _MODULES = {
     "mien.model.embedding": "Channel Embedding",
 }
 _CLASSES = {name: module for module, names in _MODULES.items() for name in names.split()}
+_READ = "_fields_as_read"  # an attribute and not a field: pickling keeps it, and `dataclasses.replace` drops it
 
 
 def fingerprint(value: object) -> str:
@@ -114,12 +119,14 @@ def _flatten(value: object, path: str, arrays: dict[str, Array]) -> object:
     if dataclasses.is_dataclass(value):
         if type(value).__name__ not in _CLASSES:
             raise ModelError(f"a {type(value).__name__} can't be stored in a model file")
-        fields = {
-            field.name: _flatten(getattr(value, field.name), f"{path}.{field.name}", arrays)
-            for field in dataclasses.fields(value)
-        }
+        fields = {name: _flatten(item, f"{path}.{name}", arrays) for name, item in _stored_fields(value).items()}
         return {"class": type(value).__name__, "fields": fields}
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _stored_fields(value: Any) -> dict[str, object]:
+    today = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return getattr(value, _READ, today)
 
 
 def _build(tree: Any, arrays: Mapping[str, Array]) -> Any:
@@ -130,4 +137,7 @@ def _build(tree: Any, arrays: Mapping[str, Array]) -> Any:
     if "class" not in tree:
         return arrays[tree["array"]] if "array" in tree else tree["json"]
     build = getattr(importlib.import_module(_CLASSES[tree["class"]]), tree["class"])
-    return build(**{field: _build(item, arrays) for field, item in tree["fields"].items()})
+    fields = {field: _build(item, arrays) for field, item in tree["fields"].items()}
+    built = build(**fields)
+    object.__setattr__(built, _READ, fields)
+    return built

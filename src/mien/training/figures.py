@@ -3,19 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
-from mien._internal.arrays import Array, Bools
+from mien._internal.roc import ScoreCounts
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision
 from mien.training.calibration import judge_trials
 from mien.training.trials import Trials
 
 Figures = dict[str, Any]
-
-
-def equal_error_rate(scores: Array, same: Bools) -> float:
-    false_accepts, true_accepts, _ = roc_curve(same, scores)
-    return float(np.interp(1, false_accepts + true_accepts, false_accepts))
 
 
 def supported(decision: Decision, far: float | None = None, frr: float | None = None) -> tuple[float, float]:
@@ -35,7 +29,7 @@ def measure(decision: Decision, trials: Trials, far: float | None = None, frr: f
     # A least rate of 1 stands for none.
     verdicts = decision.verdicts(judged, min(far, 0.5), min(frr, 0.5))
     rates = {
-        "eer": equal_error_rate(judged.score, same),
+        "eer": ScoreCounts.of(judged.score, same).eer(),
         "log_loss": -(np.log(chance[same]).mean() + np.log(chance[~same]).mean()) / 2,
         "false_accepts": np.mean(verdicts[~same] == 1),
         "true_accepts": np.mean(verdicts[same] == 1),
