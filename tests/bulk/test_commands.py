@@ -54,7 +54,7 @@ def test_a_mistaken_output_destroys_nothing(run):
         before = (output := Path(line.split()[-1])).read_bytes()
         assert (run(line), output.read_bytes() == before) == ((2, None), True)
     assert run("gallery export g.db pairs.csv --overwrite")[0] == 0
-    with pytest.raises(mien.MienError, match="is a gallery"):
+    with pytest.raises(mien.MienError, match="is not a mien model file"):
         mien.train("club", "g.db")
 
 
@@ -62,5 +62,5 @@ def test_landmarks_are_not_written_over_their_labels(club):
     labels = Path("labels.xml")
     box = "<box top='1' left='1' width='9' height='9'><part name='00' x='2' y='2'/></box>"
     labels.write_text(f"<dataset><images><image file='club/Grace/0.jpg'>{box}</image></images></dataset>")
-    with pytest.raises(mien.DataError, match="holds the labels"):
-        mien.train_landmarks(labels, labels)
+    with pytest.raises(mien.MienError, match="is also an input"):
+        mien.train_landmarks(labels, labels, overwrite=True)

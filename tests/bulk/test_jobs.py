@@ -67,7 +67,7 @@ def test_compare_answers_row_for_row_and_embeds_each_file_once(club, embedded):
     assert (table[2]["b"], table[2]["verdict"], "gone.jpg" in table[2]["error"]) == ("'=gone.jpg", "", True)
     assert "line 5" in table[3]["error"]
     for output in (club / "pairs.csv", club / "Grace/0.jpg"):
-        with pytest.raises(mien.DataError, match="another file"):
+        with pytest.raises(mien.MienError, match="another name"):
             compare_table(mien.load(), "club/pairs.csv", output)
 
 

@@ -75,5 +75,5 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
 def test_failed_write_keeps_the_old_table(table):
     path = table("old")
     with pytest.raises(ZeroDivisionError):
-        write_table(path, ["h"], ([1 / n] for n in (1, 0)))
+        write_table(path, ["h"], ([1 / n] for n in (1, 0)), overwrite=True)
     assert path.read_text() == "old" and list(path.parent.iterdir()) == [path]

@@ -7,18 +7,16 @@ from functools import cache
 from pathlib import Path
 
 from mien._internal.files import PathLike, check_output
-from mien._internal.spreadsheet import write_table
+from mien._internal.spreadsheet import table_kind, write_table
 from mien.bulk.workers import LOCAL, Outcome, Run, chunks, embed_each
 from mien.datasets.tables import Pair, read_pairs
-from mien.errors import DataError
-from mien.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from mien.model.model import Model
 from mien.model.result import Result
 from mien.model.template import Template
 
 COLUMNS = ("a", "b", "verdict", "probability", "uncertainty", "score", "error")
 _BATCH = 1024
-_NOT_TABLES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".mien"}
+_VERDICTS = table_kind("a table from `mien compare`", COLUMNS)
 
 
 def compare_table(
@@ -29,12 +27,11 @@ def compare_table(
     *,
     far: float | None = None,
     frr: float | None = None,
+    overwrite: bool = False,
 ) -> dict[str, int]:
     """Write a row for each row of `table`. Returns how many are `same`, `different`, `unsure` and `failed`."""
-    pairs, output = read_pairs(table), Path(output)
-    check_output(output)
-    if (output.exists() and output.samefile(table)) or output.suffix.lower() in _NOT_TABLES:
-        raise DataError(f"{output}: is the list of pairs, or is named as a photo or a model; write to another file")
+    check_output(output, _VERDICTS, overwrite=overwrite, inputs=[table])
+    pairs = read_pairs(table)
     counts = Counter(dict.fromkeys(("same", "different", "unsure", "failed"), 0))
 
     def row(pair: Pair, result: Result | str) -> tuple[object, ...]:
@@ -43,7 +40,8 @@ def compare_table(
             return pair.a, pair.b, None, None, None, None, result
         return pair.a, pair.b, result.verdict, result.probability, result.uncertainty, result.score, None
 
-    write_table(output, COLUMNS, map(row, pairs, compare_each(model, pairs, run, far=far, frr=frr)))
+    rows = map(row, pairs, compare_each(model, pairs, run, far=far, frr=frr))
+    write_table(output, COLUMNS, rows, kind=_VERDICTS, overwrite=overwrite)
     return dict(counts)
 
 

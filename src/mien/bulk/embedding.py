@@ -14,7 +14,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mien._internal.files import PathLike, check_writable, replacing
+from mien._internal.files import Kind, PathLike, check_output, writing
 from mien.bulk.workers import LOCAL, Run, Summary, embed_each
 from mien.datasets.folder import find_photos
 from mien.errors import DataError
@@ -25,12 +25,22 @@ from mien.model.template import Templates
 FORMAT_VERSION = 1
 
 
-def embed_files(model: Model, paths: PathLike | Iterable[PathLike], output: PathLike, run: Run = LOCAL) -> Summary:
+def _is_templates_file(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return {"format_version.npy", "embedding.npy", "vectors.npy", "traits.npy"} <= set(archive.namelist())
+
+
+_TEMPLATES = Kind("a file from `mien embed`", _is_templates_file)
+
+
+def embed_files(
+    model: Model, paths: PathLike | Iterable[PathLike], output: PathLike, run: Run = LOCAL, *, overwrite: bool = False
+) -> Summary:
     """Embed these files, and the photos and clips in these folders. Writes nothing if none has a face."""
     output, roots = Path(output), [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if output.suffix.lower() != ".npz":
         raise DataError(f"{output}: the name of the output must end in .npz")
-    check_writable(output)
+    check_output(output, _TEMPLATES, overwrite=overwrite)
     if not (total := sum(1 for _ in find_photos(roots))):
         raise DataError(f"{roots[0] if roots else 'the list'}: holds no photos")
     with ExitStack() as stack:
@@ -57,7 +67,7 @@ def embed_files(model: Model, paths: PathLike | Iterable[PathLike], output: Path
             run.progress("Embedding", done, total)
         if not found["paths"].rows:
             raise DataError(f"{output}: not written, because no photo gave a template")
-        with replacing(output) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        with writing(output, _TEMPLATES, overwrite=overwrite) as file, zipfile.ZipFile(file, "w") as archive:
             for name, value in (("format_version", FORMAT_VERSION), ("embedding", model.fingerprint)):
                 with _member(archive, name) as stream:
                     np.save(stream, value)

@@ -30,6 +30,7 @@ def embed(
     face: options.Face = "largest",
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Make a template of each photo or clip.
@@ -40,7 +41,7 @@ def embed(
     from mien.model.loading import load
 
     with running(jobs, scheduler) as run:
-        summary = embed_files(load(model, detector=detector, face=face), paths, output, run)
+        summary = embed_files(load(model, detector=detector, face=face), paths, output, run, overwrite=overwrite)
     finish(output, {"embedded": summary.done, "failed": summary.failed}, json)
 
 
@@ -54,6 +55,7 @@ def compare(
     face: options.Face = "largest",
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Decide many pairs, row for row.
@@ -64,7 +66,8 @@ def compare(
     from mien.model.loading import load
 
     with running(jobs, scheduler) as run:
-        counts = compare_table(load(model, detector=detector, face=face), pairs, output, run, far=far, frr=frr)
+        chosen = load(model, detector=detector, face=face)
+        counts = compare_table(chosen, pairs, output, run, far=far, frr=frr, overwrite=overwrite)
     finish(output, counts, json)
 
 

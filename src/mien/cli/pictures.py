@@ -1,42 +1,59 @@
-"""Write the pictures that commands draw, never over an input."""
+"""Write the pictures that commands draw. They show faces, so they are private."""
 
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 
-from PIL import Image
+from PIL import ExifTags, Image
 
-from mien._internal.files import check_writable, replacing
+from mien._internal.files import Kind, check_output, create_private, writing
 from mien.errors import MienError
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+_EXPLAIN, _DRAW = "mien verify --explain", "mien detect --draw"  # stored in each picture's EXIF data
+_UNSIGNED_SIZE = (1116, 536)  # of the explanations that mien 0.1 drew, on white and with no EXIF data
 
 
-def check_picture(path: Path, inputs: Iterable[Path]) -> None:
-    check_writable(path)
-    if path.suffix.lower() not in _SUFFIXES:
-        raise MienError(f"{path}: the picture's name must end in one of {', '.join(_SUFFIXES)}")
-    if path.exists() and any(photo.exists() and path.samefile(photo) for photo in inputs):
-        raise MienError(f"{path}: is one of the photos; give the picture another name")
+def _is_explanation(path: Path) -> bool:
+    with Image.open(path, formats=list(_FORMATS.values())) as picture:
+        if exif := picture.getexif():
+            return exif.get(ExifTags.Base.Software) == _EXPLAIN
+        top_margin = 0, 0, picture.width, 8
+        return picture.size == _UNSIGNED_SIZE and picture.crop(top_margin).convert("L").getextrema() >= (250, 250)
 
 
-def save_picture(picture: Image.Image, path: Path) -> None:
-    with replacing(path) as temporary:
-        picture.save(temporary, Image.registered_extensions()[path.suffix.lower()], quality=92)
+_EXPLANATION = Kind(f"a picture from `{_EXPLAIN}`", _is_explanation)
+_MARKED = Kind(f"a picture from `{_DRAW}`", lambda path: False)  # each gets a name of its own
+
+
+def check_explanation(path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise MienError(f"{path}: the picture's name must end in one of {', '.join(_FORMATS)}")
+    check_output(path, _EXPLANATION, overwrite=overwrite, inputs=inputs)
+
+
+def save_explanation(picture: Image.Image, path: Path, *, overwrite: bool) -> None:
+    _save(picture, path, _EXPLANATION, _EXPLAIN, overwrite=overwrite)
 
 
 def save_new(picture: Image.Image, folder: Path, stem: str) -> Path:
     """Save as `stem.jpg`, or as `stem-2.jpg` and so on if that is taken. No file is ever replaced."""
-    path, number = folder / f"{stem}.jpg", 1
-    while True:
+    for number in count(1):
         try:
-            path.touch(exist_ok=False)
+            create_private(path := folder / (f"{stem}-{number}.jpg" if number > 1 else f"{stem}.jpg"))
             break
         except FileExistsError:
-            number += 1
-            path = folder / f"{stem}-{number}.jpg"
+            continue
     try:
-        save_picture(picture, path)
+        _save(picture, path, _MARKED, _DRAW, overwrite=False)
     except BaseException:
         path.unlink()
         raise
     return path
+
+
+def _save(picture: Image.Image, path: Path, kind: Kind, software: str, *, overwrite: bool) -> None:
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = software
+    with writing(path, kind, overwrite=overwrite) as stream:
+        picture.save(stream, _FORMATS[path.suffix.lower()], quality=92, exif=exif)

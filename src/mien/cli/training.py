@@ -50,6 +50,7 @@ def train(
     detector: options.Detector = None,
     face: options.Face = "largest",
     jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Train a model on your photos, or adapt one to them.
@@ -73,6 +74,7 @@ def train(
             detector=detector,
             face=face,
             jobs=jobs,
+            overwrite=overwrite,
             progress=progress,
             notify=note,
         )
@@ -91,6 +93,7 @@ def calibrate(
     detector: options.Detector = None,
     face: options.Face = "largest",
     jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Refit a model's probabilities and thresholds to your photos. Its templates stay valid.
@@ -112,6 +115,7 @@ def calibrate(
             detector=detector,
             face=face,
             jobs=jobs,
+            overwrite=overwrite,
             progress=progress,
             notify=note,
         )
@@ -127,6 +131,7 @@ def train_landmarks(
     terms: Terms = None,
     seed: Seed = 0,
     jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Train a landmark locator on faces labelled with the 68 iBUG points."""
@@ -134,7 +139,15 @@ def train_landmarks(
 
     with progress_bar() as progress:
         card = landmarks.train_landmarks(
-            source, output, feature=feature, terms=terms or (), seed=seed, jobs=jobs, progress=progress, notify=note
+            source,
+            output,
+            feature=feature,
+            terms=terms or (),
+            seed=seed,
+            jobs=jobs,
+            overwrite=overwrite,
+            progress=progress,
+            notify=note,
         )
     if json:
         show_json(card)

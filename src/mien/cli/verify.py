@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +14,7 @@ from mien.cli.output import show, show_json
 from mien.errors import DataError
 
 if TYPE_CHECKING:
+    from mien.model.model import Model
     from mien.model.result import Result
 
 STATUS = {"same": 0, "different": 1, "unsure": 3}
@@ -35,26 +37,32 @@ def verify(
     model: options.Model = None,
     detector: options.Detector = None,
     face: options.Face = "largest",
+    jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Decide whether A and B show the same person.
 
     Exits with 0 for same, 1 for different, 3 for unsure and 2 for any error.
     """
+    from mien._internal.parallel import single_threaded
     from mien.model.loading import load
 
     sides = photos_in([a, *(also_a or [])]), photos_in([b, *(also_b or [])])
     chosen = load(model, detector=detector, face=face)
     extra = {}
     if explain is None:
-        result = chosen.verify(*sides, far=far, frr=frr)
+        chosen.rates(far, frr)
+        with single_threaded() if jobs else nullcontext():
+            result = chosen.verify(*(_embedded(chosen, side, jobs) for side in sides), far=far, frr=frr)
     else:
-        from mien.cli.pictures import check_picture, save_picture
+        from mien.cli.pictures import check_explanation, save_explanation
         from mien.model import explanation
 
-        check_picture(explain, [*sides[0], *sides[1]])
-        explained = explanation.explain(chosen, *sides, far=far, frr=frr)
-        save_picture(explained.picture(), explain)
+        check_explanation(explain, [*sides[0], *sides[1]], overwrite=overwrite)
+        with single_threaded() if jobs else nullcontext():
+            explained = explanation.explain(chosen, *sides, far=far, frr=frr)
+        save_explanation(explained.picture(), explain, overwrite=overwrite)
         result, extra = explained.result, {"regions": explained.regions}
     if json:
         show_json(result.to_dict() | extra)
@@ -72,6 +80,14 @@ def photos_in(paths: Iterable[str | Path]) -> list[Path]:
             raise DataError(f"{path}: holds no photos")
         photos += found
     return photos
+
+
+def _embedded(model: Model, photos: list[Path], jobs: int | None) -> list[Any]:
+    """The templates of several photos, made on `jobs` threads. One photo, or too many, are left to `verify`."""
+    from mien._internal.parallel import threaded
+    from mien.model.model import MAX_POOLED
+
+    return list(threaded(model.embed, photos, jobs)) if 1 < len(photos) <= MAX_POOLED else photos
 
 
 def in_words(result: Result) -> Iterator[str]:

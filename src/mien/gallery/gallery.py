@@ -144,7 +144,7 @@ class Gallery:
         if not (overwrite or is_blank(path)):
             raise GalleryError(f"{path}: already exists; choose another name, or overwrite it")
         if path.suffix.lower() == ".csv":
-            write_table(path, Person._fields, self.people())
+            write_table(path, Person._fields, self.people(), overwrite=overwrite)
         else:
             self._database.copy_to(path)
 

@@ -225,8 +225,9 @@ class Model:
         sections = {"locator": self.finder.locator, "embedding": self.embedding, "decision": self.decision}
         return storage.dump("model", sections | {"card": self.card, "seen": self.seen})
 
-    def save(self, path: PathLike) -> None:
-        storage.write(path, self.to_bytes())
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the model file. It replaces another model, or with `overwrite` any file."""
+        storage.write(path, self.to_bytes(), overwrite=overwrite)
 
     def _doubt(self, a: Template, b: Template, score: float, deviation: float, far: float, frr: float) -> str:
         for side, template in (("first", a), ("second", b)):

@@ -20,7 +20,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from mien._internal.arrays import Array
-from mien._internal.files import PathLike, replacing
+from mien._internal.files import Kind, PathLike, writing
 from mien.errors import ModelError
 
 FORMAT_VERSION = 1
@@ -65,9 +65,14 @@ def dump(kind: str, sections: Mapping[str, object]) -> bytes:
     return safetensors.numpy.save(arrays, {"mien": json.dumps(header, sort_keys=True)})
 
 
-def write(path: PathLike, content: bytes) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
+def output_kind(kind: str) -> Kind:
+    """A model replaces only a model, and landmarks only landmarks."""
+    return Kind(f"a mien {kind} file", lambda path: _header(read(path))["kind"] == kind, private=False)
+
+
+def write(path: PathLike, content: bytes, *, overwrite: bool = False) -> None:
+    with writing(path, output_kind(_header(content)["kind"]), overwrite=overwrite) as stream:
+        stream.write(content)
 
 
 def read(path: PathLike) -> bytes:
@@ -82,8 +87,7 @@ def read(path: PathLike) -> bytes:
 def parse(content: bytes, kind: str, name: str) -> dict[str, Any]:
     """The sections of a file of this `kind`. `name` is what messages call it."""
     try:
-        # safetensors gives metadata only for files on disk. It is in the JSON that follows an 8-byte length.
-        header = json.loads(json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])["__metadata__"]["mien"])
+        header = _header(content)
         newer, found = header["version"] > FORMAT_VERSION, header["kind"]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise ModelError(f"{name}: not a mien model file, or damaged") from error
@@ -98,6 +102,11 @@ def parse(content: bytes, kind: str, name: str) -> dict[str, Any]:
         return {section: _build(tree, arrays) for section, tree in header["sections"].items()}
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{name}: the model file is damaged ({error})") from error
+
+
+def _header(content: bytes) -> Any:
+    """safetensors gives metadata only for files on disk. It is in the JSON that follows an 8-byte length."""
+    return json.loads(json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])["__metadata__"]["mien"])
 
 
 def _digest(tree: object, arrays: Mapping[str, Array]) -> str:

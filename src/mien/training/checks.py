@@ -6,6 +6,7 @@ from mien._internal.files import PathLike, check_output
 from mien.errors import DataError, MienError
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR
 from mien.model.model import Model
+from mien.model.storage import output_kind
 from mien.training.calibration import RATES
 from mien.training.faceset import FaceSet
 from mien.training.sources import Notify
@@ -19,9 +20,17 @@ def listed(terms: Terms) -> list[str]:
     return [terms] if isinstance(terms, str) else list(terms)
 
 
-def check_request(output: PathLike | None, seed: int, far: float | None = None) -> None:
+def check_request(
+    output: PathLike | None,
+    seed: int,
+    far: float | None = None,
+    *,
+    overwrite: bool = False,
+    kind: str = "model",
+    inputs: Sequence[PathLike | None] = (),
+) -> None:
     if output is not None:
-        check_output(output)
+        check_output(output, output_kind(kind), overwrite=overwrite, inputs=inputs)
     if not 0 <= seed < 2**32:
         raise MienError(f"seed must be from 0 to {2**32 - 1}, not {seed}")
     if far is not None and not RATES[0] <= far <= RATES[-1]:
@@ -39,7 +48,15 @@ def check_reach(collections: Sequence[FaceSet], far: float | None) -> None:
         )
 
 
-def deliver(model: Model, folder: PathLike, output: PathLike | None, far: float | None, notify: Notify) -> Model:
+def deliver(
+    model: Model,
+    folder: PathLike,
+    output: PathLike | None,
+    far: float | None,
+    notify: Notify,
+    *,
+    overwrite: bool = False,
+) -> Model:
     """Refuse a model that can't support `far`, tell of defaults that it can't support, and save it."""
     accept, reject = model.decision.accept.least_rate, model.decision.reject.least_rate
     if far is not None and far < accept:
@@ -56,5 +73,5 @@ def deliver(model: Model, folder: PathLike, output: PathLike | None, far: float 
                 f"this model answers unsure in place of {verdict} {remedy}"
             )
     if output is not None:
-        model.save(output)
+        model.save(output, overwrite=overwrite)
     return model

@@ -30,6 +30,7 @@ def calibrate(
     detector: PathLike | None = None,
     face: str = "largest",
     jobs: int | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
     notify: Notify = warn,
 ) -> Model:
@@ -37,11 +38,13 @@ def calibrate(
 
     Raises `NoGainError` if that does no better on held-out people. See `train` for the options.
     """
-    check_request(output, seed, far)
+    check_request(output, seed, far, overwrite=overwrite)
     base = load(model, detector=detector, face=face)
     reader = Reader(base.finder, face, jobs, progress, notify)
     sets = reader.read(folder, calibrate_on, calibrate_on_crops)
-    return deliver(changed(recalibrate, base, sets, reader, terms, seed, far), folder, output, far, notify)
+    return deliver(
+        changed(recalibrate, base, sets, reader, terms, seed, far), folder, output, far, notify, overwrite=overwrite
+    )
 
 
 def changed(

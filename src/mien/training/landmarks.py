@@ -1,7 +1,6 @@
 """Train a landmark locator on labelled photos."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from mien._internal.files import PathLike
 from mien._internal.parallel import Progress, silent
@@ -26,6 +25,7 @@ def train_landmarks(
     terms: Terms = (),
     seed: int = 0,
     jobs: int | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
     notify: Notify = warn,
 ) -> Card:
@@ -33,10 +33,8 @@ def train_landmarks(
 
     `terms` are the photos' terms of use. They pass to every model that is trained with this file.
     """
-    check_request(output, seed)
+    check_request(output, seed, overwrite=overwrite, kind="landmarks", inputs=[source])
     faces = read_landmarks(source)
-    if Path(output).exists() and Path(output).samefile(source):
-        raise DataError(f"{output}: holds the labels; write to another file")
     if len(faces[0].points) != ibug.POINTS:
         raise DataError(f"{source}: its faces have {len(faces[0].points)} points; mien needs the {ibug.POINTS} of iBUG")
     if not landmark_training.LEAST_FACES <= len(faces) <= MAX_FACES:

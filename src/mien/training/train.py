@@ -1,7 +1,6 @@
 """Train a model on a folder of photos."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from mien._internal.files import PathLike
 from mien._internal.parallel import Progress, silent
@@ -32,6 +31,7 @@ def train(
     detector: PathLike | None = None,
     face: str = "largest",
     jobs: int | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
     notify: Notify = warn,
 ) -> Model:
@@ -44,7 +44,7 @@ def train(
     half of the people of a large one teach the metric instead.
     `far` is a false-accept rate that the photos must support. `terms` are the photos' terms of use, for the card.
     """
-    check_request(output, seed, far)
+    check_request(output, seed, far, overwrite=overwrite, inputs=[landmarks])
     if base is not None:
         if recipe is not None or landmarks is not None:
             raise MienError("an adapted model keeps its base's recipe and landmarks, so it takes neither option")
@@ -52,9 +52,9 @@ def train(
         check_adaptable(start)
         reader = Reader(start.finder, face, jobs, progress, notify)
         sets = reader.read(folder, calibrate_on, calibrate_on_crops)
-        return deliver(changed(adapt, start, sets, reader, terms, seed, far), folder, output, far, notify)
-    if output is not None and landmarks is not None and Path(output).resolve() == Path(landmarks).resolve():
-        raise MienError(f"{output}: is the landmarks file; give the model another name")
+        return deliver(
+            changed(adapt, start, sets, reader, terms, seed, far), folder, output, far, notify, overwrite=overwrite
+        )
     plan = find_recipe(recipe or "default")
     if plan.five_point and landmarks is not None:
         raise MienError(f"the recipe {plan.name} is aligned by YuNet's points, so it takes no landmarks file")
@@ -64,4 +64,4 @@ def train(
     check_reach([faces, *others], far)
     model = pipeline.train(plan, finder, faces, others, seed=seed, far=far, progress=progress)
     card = with_terms(with_data(model.card, landmarks=source or None), source.get("terms", ()), listed(terms))
-    return deliver(replace(model, card=card, face=face), folder, output, far, notify)
+    return deliver(replace(model, card=card, face=face), folder, output, far, notify, overwrite=overwrite)
