@@ -155,7 +155,7 @@ def test_a_five_point_gallery_is_managed_without_its_detector(tmp_path, monkeypa
     def offline():
         raise mien.ModelError("can't download")
 
-    monkeypatch.setattr("mien.model.loading._fetch_yunet", offline)
+    monkeypatch.setattr("mien.model.detectors._fetch_yunet", offline)
     monkeypatch.chdir(tmp_path)
     model = dataclasses.replace(mien.load(), finder=FaceFinder(None, None))
     model.save("five.mien")
@@ -175,10 +175,10 @@ def test_a_five_point_gallery_is_managed_without_its_detector(tmp_path, monkeypa
 
 
 def test_a_five_point_model_takes_yunet_along_to_workers(data, monkeypatch):
-    monkeypatch.setattr("mien.model.loading._fetch_yunet", lambda: str(data(YUNET)))
+    monkeypatch.setattr("mien.model.detectors._fetch_yunet", lambda: str(data(YUNET)))
     model = mien.load(dataclasses.replace(mien.load(), finder=FaceFinder(None, None)).to_bytes())
     sent = pickle.dumps(model)
-    monkeypatch.delattr("mien.model.loading._fetch_yunet")
+    monkeypatch.delattr("mien.model.detectors._fetch_yunet")
     assert pickle.loads(sent).detect(HOPPER)[0].box == model.detect(HOPPER)[0].box
 
 
