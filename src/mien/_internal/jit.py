@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+
+from mien._internal.sources import imports_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,15 +38,26 @@ _announcer = _Announcer()
 event.register("numba:compile", _announcer)
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba watches only the file that defines a kernel. This also watches all that the file imports from mien."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._imports = imports_digest(function.__code__.co_filename)
+
+    def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
+        return *super()._index_key(signature, codegen), self._imports
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk and release the GIL.
 
     The cache is in NUMBA_CACHE_DIR, else beside the source, else in the user's cache folder: the first that is
-    writable. It watches only the file that defines a kernel, so a kernel calls no kernel of another file.
+    writable. A kernel may use the kernels and constants of other modules: it is compiled again when they change.
     """
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)  # what `enable_caching` does, with Numba's own class
         _announcer.messages[compiled] = _CACHED
     except RuntimeError:  # a shared temporary folder would not do: the cache is code that gets run
         _announcer.messages[compiled] = _UNCACHED

@@ -1,7 +1,7 @@
 """Short vectors for kernels, where the compiler would leave a plain loop scalar or keep its sums in memory.
 
 They become portable LLVM vectors, which any processor runs at its own width. `+`, `-` and `*` work on two of one
-kind, or on one and a number. Nothing checks bounds. Kernels inline this code, so clear Numba's cache after editing it.
+kind, or on one and a number. Nothing checks bounds.
 """
 
 import operator
