@@ -1,8 +1,16 @@
 """Errors that users can act on. Each message is one line that names the input and the cause."""
 
+import re
+
+BASE64 = re.compile(r"[A-Za-z0-9+/=_\r\n-]{300,}")
+"""A run of text that is far likelier to be an encoded photo than a name."""
+
 
 class MienError(ValueError):
-    """Base of every error that mien raises for bad input."""
+    """Base of every error that mien raises for bad input. No message carries a photo that was given as text."""
+
+    def __init__(self, message: object = "", *details: object) -> None:
+        super().__init__(BASE64.sub(lambda run: f"{run[0][:24]}...{run[0].rstrip()[-8:]}", str(message)), *details)
 
 
 class ImageError(MienError):

@@ -1,19 +1,22 @@
+import base64
 import io
 import os
 import struct
 import subprocess
 import sys
+import traceback
 import zlib
 
 import cv2
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from PIL import Image
 from skimage.data import astronaut
 
 from mien.errors import ImageError
-from mien.images import MAX_SIDE, load_colour, load_image
+from mien.images import MAX_SIDE, decoding_bytes, load_colour, load_image
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -196,3 +199,121 @@ def test_reduced_photo_maps_back_to_the_upright_original(kind, width, orientatio
 def test_import_is_light():
     code = "import sys, mien.images; sys.exit(bool({'cv2', 'pillow_heif', 'av'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def tiff(array, **options):
+    stream = io.BytesIO()
+    tifffile.imwrite(stream, array, **options)
+    return stream.getvalue()
+
+
+def png(array):
+    """A 16-bit PNG with any number of channels, which neither Pillow nor OpenCV writes."""
+    height, width, channels = array.shape
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in array)
+    header = struct.pack(">IIBBBBB", width, height, 16, {2: 4, 3: 2, 4: 6}[channels], 0, 0, 0)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
+
+
+def deep(array, bits=16):
+    return np.rint(array / 255 * (2**bits - 1)).astype(np.uint16)
+
+
+@pytest.mark.parametrize("opaque", [4095, 65535])
+@pytest.mark.parametrize("pixels", [RGB, GREY])
+def test_twelve_bits_beside_alpha(pixels, opaque):
+    array = np.dstack([deep(pixels, 12), np.full(GREY.shape, opaque, np.uint16)])
+    assert difference(png(array)) == difference(Image.open(io.BytesIO(png(array)))) == 0
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize(
+    ("array", "options"),
+    [
+        (deep(RGB).transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}),
+        (deep(RGB, 12).transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}),
+        (RGB.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}),
+        (deep(RGB, 12), {"byteorder": ">", "tile": (64, 64)}),
+        (deep(255 - GREY), {"photometric": "miniswhite"}),
+        (255 - GREY, {"photometric": "miniswhite"}),
+        (np.float32(RGB / 255), {"photometric": "rgb"}),
+        (GREY / 255, {}),
+        (RGB, {"bigtiff": True, "byteorder": ">"}),
+        (np.rot90(RGB), {"bigtiff": True, "byteorder": ">", "extratags": [(274, "H", 1, 6)]}),
+        (np.rot90(deep(RGB, 12)), {"extratags": [(274, "H", 1, 6)]}),
+    ],
+)
+def test_tiff_layouts(array, options, compression):
+    assert difference(tiff(array, compression=compression, **options)) == 0
+
+
+def test_a_tiff_that_no_library_here_reads_is_named():
+    with pytest.raises(ImageError, match=r"kind of TIFF \(32-bit SEPARATED"):
+        load_image(tiff(np.ones((9, 9, 4), np.float32), photometric="separated"))
+
+
+@pytest.mark.parametrize("orientation", STORED)
+def test_callers_uncompressed_tiff(orientation, tmp_path):
+    (tmp_path / "a.tif").write_bytes(turned(GREY, orientation, "TIFF"))
+    with Image.open(tmp_path / "a.tif") as image:
+        assert difference(image) == difference(image) == 0
+        image.load()
+
+
+def test_a_thumbnail_never_stands_for_the_photo():
+    def with_thumbnail(**options):
+        stream = io.BytesIO()
+        with tifffile.TiffWriter(stream) as file:
+            file.write(RGB[::4, ::4], subfiletype=1, **options)
+            file.write(RGB)
+        return stream.getvalue()
+
+    assert difference(with_thumbnail()) == 0
+    dng = tiff(RGB, extratags=[(50706, "B", 4, b"\1\4\0\0")])
+    for raw in (with_thumbnail(subifds=1), dng, b"II*\0\x10\0\0\0CR\2\0", b"FUJIFILMCCD-RAW", b"\0\0\0\x18ftypcrx "):
+        with pytest.raises(ImageError, match="RAW file"):
+            load_image(raw)
+    with pytest.raises(ImageError, match="JPEG XL"):
+        load_image(b"\xff\x0a\0\0")
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": True, "quality": 30}, {"restart_marker_rows": 1}])
+def test_a_jpeg_needs_its_pixels_but_not_its_end_marker(options):
+    data = encode(COLOUR, "JPEG", **options)
+    for missing in (1, 2):
+        assert np.array_equal(load_image(data[:-missing]).grey, load_image(data).grey)
+    with pytest.raises(ImageError, match="truncated"):
+        load_image(data[:-100])
+
+
+@pytest.mark.parametrize("prefix", ["", "data:image/jpeg;base64,"])
+@pytest.mark.parametrize("encoder", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+def test_no_message_carries_a_photo(prefix, encoder):
+    text = prefix + encoder(encode(COLOUR, "JPEG")).decode()
+    with pytest.raises(ImageError, match=r"^.{,70}: is base64 text.{,80}$") as caught:
+        load_image(text)
+    assert text[1000:1040] not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "I;16", "CMYK"])
+def test_tiles_agree_with_reducing_the_whole_image(mode):
+    grey = Image.fromarray(np.random.default_rng(0).integers(0, 256, (1031, 1203), np.uint8))
+    photo = load_image(grey.convert(mode), max_side=400)
+    assert photo.scale == 4 and np.array_equal(photo.grey, grey.reduce(4))
+
+
+def test_memory_is_told_from_the_header():
+    def resized(data, width, height):
+        header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
+        return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
+
+    assert 760e6 < decoding_bytes(resized(encode(COLOUR, "PNG"), 19000, 10000)) < 850e6
+    assert 190e6 < decoding_bytes(resized(encode(COLOUR.quantize(), "PNG"), 19000, 10000)) < 250e6
+    large = COLOUR.resize((1600, 2000))
+    plain, progressive = (decoding_bytes(encode(large, "JPEG", progressive=each)) for each in (False, True))
+    assert progressive - plain == pytest.approx(1600 * 2000 * 1.5 * 2, rel=0.05)
+    with pytest.raises(ImageError, match="over the limit"):
+        decoding_bytes(resized(encode(COLOUR, "PNG"), 30000, 10000))
