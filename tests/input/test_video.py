@@ -8,9 +8,8 @@ import pillow_heif
 import pytest
 from PIL import Image
 
-from mien import video
 from mien.errors import ImageError
-from mien.video import is_video, sample_frames
+from mien.video import is_video, sample_frames, timed_frames
 
 
 def picture(index):
@@ -79,14 +78,14 @@ def test_wide_pixels_become_square():
 
 
 def test_decoding_keeps_to_its_budget(monkeypatch):
-    monkeypatch.setattr(video, "DECODED_FRAMES", 20)
+    monkeypatch.setattr("mien.video.frames.DECODED_FRAMES", 20)
     found = numbers(sample_frames(clip(gap=500), 4))
     assert len(found) == 4 and found.max() < 22
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_FRAMES", "MAX_FRAME_PIXELS"])
+@pytest.mark.parametrize("limit", ["containers.MAX_BYTES", "timeline.MAX_FRAMES", "containers.MAX_FRAME_PIXELS"])
 def test_limits(limit, monkeypatch):
-    monkeypatch.setattr(video, limit, 10)
+    monkeypatch.setattr(f"mien.video.{limit}", 3000 if "PIXELS" in limit else 10)
     with pytest.raises(ImageError, match="over the limit"):
         list(sample_frames(clip()))
 
@@ -117,3 +116,71 @@ def test_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(ImageError, match=r"mien\[video\]"):
         list(sample_frames(data))
+
+
+def timed_clip(stamps, container="mp4"):
+    data = io.BytesIO()
+    with av.open(data, "w", format=container) as output:
+        stream = output.add_stream("libx264", 50, width=64, height=48, options={"crf": "5"})
+        for index, stamp in enumerate(stamps):
+            frame = av.VideoFrame.from_ndarray(np.dstack([picture(index)] * 3), "rgb24")
+            frame.pts, frame.time_base = stamp, Fraction(1, 50)
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    return data.getvalue()
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_a_variable_rate_is_sampled_by_time(container):
+    stamps = [*range(0, 140, 7), *range(140, 200)]  # the first 20 frames take 70% of the time
+    assert (numbers(sample_frames(timed_clip(stamps, container))) < 19.5).sum() == 11
+
+
+@pytest.mark.parametrize("rate", [0.7, 5, 25, 100])
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("mp4", "libx264"), ("mpegts", "libx264"), ("webm", "libvpx"), ("avi", "mpeg4"), ("mpeg", "mpeg2video")],
+)
+def test_timed_frames_are_those_of_a_full_decoding(container, codec, rate):
+    data = clip(container, codec, prepare=lambda stream: setattr(stream.codec_context, "max_b_frames", 2))
+    with av.open(io.BytesIO(data)) as opened:
+        every = [frame.reformat(format="gray", dst_color_range="JPEG").to_ndarray() for frame in opened.decode(video=0)]
+    expected = sorted({int(tick * 25 / rate + 0.01) for tick in range(int(np.ceil(96 / 25 * rate)))})
+    times, photos = zip(*timed_frames(data, rate), strict=True)
+    np.testing.assert_allclose(times, np.array(expected) / 25, atol=1e-3)
+    assert all(np.array_equal(photo.grey, every[index]) for photo, index in zip(photos, expected, strict=True))
+
+
+def test_timed_frames_shrink_on_request():
+    time, photo = next(timed_frames(clip(), max_side=40))
+    assert (time, photo.grey.shape, photo.scale) == (0, (24, 32), 2)
+
+
+@pytest.mark.parametrize("cut", [188 * 7, 188 * 30, 5000])
+def test_a_stream_that_starts_midway(cut):
+    found = numbers(sample_frames(clip("mpegts")[cut:], 8))
+    assert len(found) == 8 and found[-1] > 85 and (np.diff(found) > 5).all()
+
+
+def test_recordings_joined_end_to_end_keep_their_order():
+    times, photos = zip(*timed_frames(clip("mpegts", frames=50) * 2, 2.5), strict=True)
+    np.testing.assert_allclose(times, np.arange(10) * 0.4, atol=1e-3)
+    np.testing.assert_allclose(numbers(photos), [0, 10, 20, 30, 40] * 2, atol=0.9)
+
+
+@pytest.mark.parametrize("matrix", [8, 10, 14], ids=["YCgCo", "BT.2020-CL", "ICtCp"])
+def test_unusual_colour_matrices(matrix):
+    data = clip(frames=3, prepare=lambda stream: setattr(stream.codec_context, "colorspace", matrix))
+    np.testing.assert_allclose(numbers(sample_frames(data)), range(3), atol=0.9)
+
+
+def test_a_cut_mp4_gives_frames_only_if_its_index_came_first():
+    data = clip(movflags="frag_keyframe+empty_moov")
+    assert len(list(sample_frames(data[: data.rindex(b"mdat") + 30]))) == 16
+    data = clip()
+    with pytest.raises(ImageError, match="lacks its index"):
+        list(sample_frames(data[: data.index(b"moov") - 100]))
+
+
+def test_a_flat_photo_is_not_taken_for_a_transport_stream():
+    assert not is_video(b"P5 100 100 255\n" + b"G" * 10000)
