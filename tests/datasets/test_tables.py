@@ -1,4 +1,5 @@
 import csv
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def test_spreadsheet_forms_agree(content, table, tmp_path):
     (tmp_path / "x").mkdir()
     (tmp_path / "x/é.jpg").touch()
     (pair,) = read_pairs(table(content))
-    assert pair.paths[0].samefile(tmp_path / "x/é.jpg") and pair.paths[1] == tmp_path / "李, 2.jpg"
+    assert pair.paths == (str(tmp_path / "x/é.jpg"), str(tmp_path / "李, 2.jpg"))
 
 
 def test_bad_rows_keep_their_place_and_text(table):
@@ -49,7 +50,8 @@ def test_bad_rows_keep_their_place_and_text(table):
         ("a,b\n", "no rows"),
         ("a,b,a\n1,2,3", "two columns"),
         ('a,b\n"1,2\n3,4\n', "line 2: a quotation mark"),
-        ("a,b\né,2".encode("cp1252"), "line 2: not UTF-8"),
+        (b"PK\3\4\x14\0\xe9", "save the table as CSV"),
+        ("a,b\n1,2".encode("utf-16")[:-1], "cut short"),
     ],
 )
 def test_bad_tables(content, cause, table):
@@ -77,3 +79,29 @@ def test_failed_write_keeps_the_old_table(table):
     with pytest.raises(ZeroDivisionError):
         write_table(path, ["h"], ([1 / n] for n in (1, 0)), overwrite=True)
     assert path.read_text() == "old" and list(path.parent.iterdir()) == [path]
+
+
+def test_windows_1252_matters_only_in_the_columns_that_are_used(table):
+    good, bad = read_pairs(table("a;b;café\r\n1.jpg;2.jpg;née “X”\r\né.jpg;2.jpg;\r\n".encode("cp1252")))
+    assert (good.b, good.error, bad.paths) == ("2.jpg", None, None)
+    assert "line 3: column a is not UTF-8" in bad.error
+
+
+def test_a_no_break_space_is_a_space(table, tmp_path):
+    (tmp_path / "a b.jpg").touch()
+    (pair,) = read_pairs(table("a,b\na\xa0b.jpg,a b.jpg"))
+    assert pair.paths[0] == pair.paths[1]
+
+
+@pytest.mark.parametrize("path", [r"C:\Users\ann\1.jpg", "d:/1.jpg", r"\\nas\photos\1.jpg"])
+def test_a_windows_drive_is_named_as_the_cause(table, path):
+    (pair,) = read_pairs(table(f"a,b\n1.jpg,{path}"))
+    assert pair.error.startswith(f"{path}: is a Windows path")
+
+
+def test_a_long_table_takes_less_memory_than_its_file(table):
+    path = table("a,b\n" + "".join(f"photos/{row % 97}/1.jpg,photos/{row % 89}/2.jpg\n" for row in range(20_000)))
+    tracemalloc.start()
+    count, peak = len(read_pairs(path)), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 20_000 and peak < path.stat().st_size / 2

@@ -2,14 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 from mien._internal.files import PathLike, check_output
 from mien._internal.spreadsheet import table_kind, write_table
 from mien.bulk.workers import LOCAL, Outcome, Run, chunks, embed_each
-from mien.datasets.tables import Pair, read_pairs
+from mien.datasets.tables import Pair, Pairs, read_pairs
 from mien.model.model import Model
 from mien.model.result import Result
 from mien.model.template import Template
@@ -46,7 +45,7 @@ def compare_table(
 
 
 def compare_each(
-    model: Model, pairs: Sequence[Pair], run: Run = LOCAL, *, far: float | None = None, frr: float | None = None
+    model: Model, pairs: Pairs, run: Run = LOCAL, *, far: float | None = None, frr: float | None = None
 ) -> Iterator[Result | str]:
     """Each pair's result, or why it has none. Each file is embedded, and its failure reported, once."""
     model.rates(far, frr)
@@ -70,6 +69,6 @@ def compare_each(
             yield "; ".join(dict.fromkeys(side for side in both if isinstance(side, str))) or next(results)
 
 
-def _identity(path: Path) -> str:
+def _identity(path: str) -> str:
     """The same for all spellings of a file's path."""
-    return os.path.realpath(path) if os.path.exists(path) else str(path)  # noqa: PTH110 (Path.exists can raise)
+    return os.path.realpath(path) if os.path.exists(path) else path  # noqa: PTH110 (Path.exists can raise)

@@ -1,9 +1,12 @@
 """Read the text and XML files that describe collections, with errors that name file and line."""
 
 import codecs
-from collections.abc import Callable, Iterable
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 from xml.etree import ElementTree
 
 from mien.errors import DataError
@@ -11,16 +14,31 @@ from mien.errors import DataError
 T = TypeVar("T")
 
 MAX_BYTES = 500_000_000
+NOT_UTF8 = re.compile("[\udc80-\udcff]")
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """UTF-8, or UTF-16 with its byte-order mark. Guessing any other encoding would garble names.
+
+    Bytes that are not UTF-8 pass as surrogates, which `NOT_UTF8` finds, so that they matter only in text that is used.
+    """
+    with _open(path) as stream:
+        encoding = "utf-16" if stream.peek(2)[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig"
+        try:
+            with io.TextIOWrapper(stream, encoding, "surrogateescape", newline="") as text:
+                yield text
+        except UnicodeDecodeError as error:
+            raise DataError(f"{path}: its UTF-16 text is damaged or cut short") from error
 
 
 def read_text(path: Path) -> str:
-    """UTF-8, or UTF-16 with its byte-order mark. Guessing any other encoding would garble names."""
-    data = _read_bytes(path)
-    try:
-        return data.decode("utf-16" if data[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise DataError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8 (CSV UTF-8)") from error
+    with open_text(path) as stream:
+        text = stream.read(MAX_BYTES)
+    if found := NOT_UTF8.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise DataError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8")
+    return text
 
 
 def parse_lines(path: Path, parse: Callable[[str], T], expected: str) -> list[T]:
@@ -36,7 +54,8 @@ def parse_lines(path: Path, parse: Callable[[str], T], expected: str) -> list[T]
 
 
 def read_xml(path: Path) -> ElementTree.Element:
-    data = _read_bytes(path)
+    with _open(path) as stream:
+        data = stream.read(MAX_BYTES)
     try:
         return ElementTree.fromstring(data)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
@@ -47,13 +66,13 @@ def first_existing(candidates: Iterable[Path]) -> Path | None:
     return next((path for path in candidates if path.exists()), None)
 
 
-def _read_bytes(path: Path) -> bytes:
+@contextmanager
+def _open(path: Path) -> Iterator[io.BufferedReader]:
     try:
         with path.open("rb") as stream:
-            data = b"" if (large := path.stat().st_size > MAX_BYTES) else stream.read(MAX_BYTES + 1)
+            if path.stat().st_size > MAX_BYTES:
+                raise DataError(f"{path}: over the limit of {MAX_BYTES // 10**6} MB; split it")
+            yield stream
     except OSError as error:
         cause = "no such file" if isinstance(error, FileNotFoundError) else error.strerror
         raise DataError(f"{path}: {cause}") from error
-    if large or len(data) > MAX_BYTES:
-        raise DataError(f"{path}: over the limit of {MAX_BYTES // 10**6} MB; split it")
-    return data
