@@ -19,7 +19,7 @@ def _is_explanation(path: Path) -> bool:
         if exif := picture.getexif():
             return exif.get(ExifTags.Base.Software) == _EXPLAIN
         top_margin = 0, 0, picture.width, 8
-        return picture.size == _UNSIGNED_SIZE and picture.crop(top_margin).convert("L").getextrema() >= (250, 250)
+        return picture.size == _UNSIGNED_SIZE and min(picture.crop(top_margin).convert("L").tobytes()) >= 250
 
 
 _EXPLANATION = Kind(f"a picture from `{_EXPLAIN}`", _is_explanation)

@@ -74,8 +74,8 @@ def load_landmarks(path: PathLike | None = None) -> tuple[LandmarkLocator, dict[
     return parts["locator"], parts["card"]
 
 
-def save_landmarks(path: PathLike, locator: LandmarkLocator, card: dict[str, Any]) -> None:
-    storage.write(path, storage.dump("landmarks", {"locator": locator, "card": card}))
+def save_landmarks(path: PathLike, locator: LandmarkLocator, card: dict[str, Any], *, overwrite: bool = False) -> None:
+    storage.write(path, storage.dump("landmarks", {"locator": locator, "card": card}), overwrite=overwrite)
 
 
 def _open(path: str, kind: str) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def train_landmarks(
     locator = landmark_training.train_landmarks(examples, feature=feature, seed=seed, jobs=jobs, progress=progress)
     card = {"name": collection_name(source), "faces": len(faces) - len(skipped), "feature": feature, "seed": seed}
     card = with_terms(card, listed(terms))
-    save_landmarks(output, locator, card)
+    save_landmarks(output, locator, card, overwrite=overwrite)
     return card
 
 
