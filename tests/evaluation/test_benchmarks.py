@@ -2,6 +2,7 @@
 
 import bz2
 import json
+import re
 import shutil
 
 import numpy as np
@@ -59,18 +60,43 @@ def test_feret_trains_a_whole_model_on_its_training_list(feret, quick, bench):
         evaluate_feret(feret, Method(quick, "restricted"), bench)
 
 
+def test_feret_takes_the_colour_releases_names(feret, quick, bench, tmp_path):
+    for image in feret.glob("*.bz2"):
+        person, pose, flag, date = re.match(r"(\d{5})(..)\d{3}([a-z]?)_(\d{6})", image.name).groups()
+        if pose != "bk":  # the colour release has no such series
+            name = "_".join(filter(None, (person, date, pose, flag * (flag in "abc"))))
+            shutil.copy(image, tmp_path / f"{name}.ppm.bz2")
+    figures = evaluate_feret(tmp_path, Method(quick, "unsupervised"), bench, lists=feret).figures
+    assert list(figures["probes"]) == ["fb", "dup1", "dup2"] and min(figures["probes"].values()) >= 0.6
+    assert len(figures["left_out"]) == 10 and "published figures" in figures["notes"][0]
+
+
+def sigset(path, numbers, people=10):
+    entries = "".join(
+        f'<biometric-signature name="S{person}"><presentation file-name="{person}d{number}.jpg"/></biometric-signature>'
+        for person in range(people)
+        for number in numbers
+    )
+    path.write_text(f"<biometric-signature-set>{entries}</biometric-signature-set>")
+    return path
+
+
+def test_pasc_with_one_set_as_query_and_target(orl, quick, bench, tmp_path):
+    for person, photos in enumerate(orl[:10]):
+        for number in range(3):
+            Image.open(photos[number]).save(tmp_path / f"{person}d{number}.jpg")
+    both = sigset(tmp_path / "video.xml", range(3))
+    figures = evaluate_pasc(tmp_path, Method(quick, "unsupervised"), bench, query=both).figures
+    assert (figures["pairs"], figures["same_pairs"]) == (30 * 29, 30 * 2)
+    assert figures["auc"] > 0.85 and "both query and target" in figures["notes"][0]
+
+
 def test_pasc_scores_the_matrix_but_no_photo_against_itself(orl, quick, bench, tmp_path):
     for person, photos in enumerate(orl[:10]):
         for number in range(3):
             Image.open(photos[number]).save(tmp_path / f"{person}d{number}.jpg")
     for name, numbers in (("query", (0, 1)), ("target", (1, 2))):
-        entries = "".join(
-            f'<biometric-signature name="S{person}"><presentation file-name="{person}d{number}.jpg"/>'
-            "</biometric-signature>"
-            for person in range(10)
-            for number in numbers
-        )
-        (tmp_path / f"{name}.xml").write_text(f"<biometric-signature-set>{entries}</biometric-signature-set>")
+        sigset(tmp_path / f"{name}.xml", numbers)
     (tmp_path / "eyes.csv").write_text("file,left_x,left_y,right_x,right_y\n0d0.jpg," + eyes(bench, orl[0][0], ","))
     evaluation = evaluate_pasc(tmp_path, Method(quick, "unsupervised"), bench)
     [(a, b, same, scores)] = evaluation.scores()

@@ -9,9 +9,9 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from mien.cli import main
 from mien.errors import DataError
-from mien.evaluation import grid
 from mien.evaluation.folder import evaluate_folder
 from mien.evaluation.method import Method
+from mien.evaluation.protocols import grid
 from mien.training.pipeline import train
 
 
@@ -46,6 +46,9 @@ def test_blocks_agree_with_comparing_each_pair(strangers, model, bench, monkeypa
     assert figures["auc"] == pytest.approx(roc_auc_score(same, scores), abs=1e-3)
     assert figures["accuracy"] == pytest.approx(balanced_accuracy_score(same, scores >= 0))
     assert figures["decided"] == pytest.approx(np.mean([np.mean(verdicts[kind] != "unsure") for kind in (same, ~same)]))
+    for kind, rows in (("one_person", same), ("strangers", ~same)):
+        shares = {verdict: np.mean(verdicts[rows] == verdict) for verdict in ("same", "unsure", "different", "no_face")}
+        assert figures["verdicts"][kind] == pytest.approx(shares)
     even = figures["groups"][0]["false_rejects"]
     assert even["value"] == pytest.approx(np.mean(verdicts[same & (a // 3 % 2 == 0)] != "same"))
 
@@ -74,9 +77,29 @@ def test_duplicates_and_sessions_make_no_pairs_and_bad_files_are_errors(orl, mod
     figures = evaluation.figures
     assert (figures["duplicates"], figures["pairs"], figures["same_pairs"]) == (1, 36 - 1, 1 + 3 + 5)
     assert evaluation.counts.same_unscored == 2 and "broken.jpg" in figures["failures"][0]
+    assert figures["verdicts"]["one_person"]["no_face"] == pytest.approx(2 / 9)
+    assert max(figures["true_accepts"].values()) <= 7 / 9
+    assert figures["left_out"] == [f"{tmp_path / 'p0/copy.jpg'}: is a copy of {tmp_path / 'p0/0.pgm'}"]
 
 
-def test_photos_that_the_model_learned_from_are_refused(orl, model, bench, tmp_path):
+def test_the_few_photos_that_cannot_count_are_left_out_and_named(orl, strangers, model, bench, tmp_path, capsys):
+    root = shutil.copytree(strangers, tmp_path / "photos")
+    added = {"p0/seen.pgm": orl[1][0], "loose.pgm": orl[31][0], "p1/both.pgm": orl[32][0], "p2/both.pgm": orl[32][0]}
+    for name, photo in added.items():
+        shutil.copy(photo, root / name)
+    model.save(tmp_path / "m.mien")
+    outputs = ["--json", "--report", str(tmp_path / "r.html"), "-j", "1"]
+    assert main(["evaluate", "folder", str(root), "--model", str(tmp_path / "m.mien"), *outputs]) == 0
+    printed, page = capsys.readouterr(), (tmp_path / "r.html").read_text()
+    figures, clean = json.loads(printed.out), evaluate_folder(strangers, model, bench).figures
+    assert (figures["pairs"], figures["auc"]) == (clean["pairs"], clean["auc"])
+    assert sorted(line.split(": ")[0] for line in figures["left_out"]) == sorted(str(root / name) for name in added)
+    assert all(str(root / name) in text for name in added for text in (printed.err, page))
+    assert "Photos that the model has learned from, left out: 1." in figures["notes"]
+    assert page.index("One person") < page.index("Strangers") < page.index("Balanced accuracy")
+
+
+def test_a_folder_that_the_model_learned_much_of_is_refused(orl, model, bench, tmp_path):
     lay_out(tmp_path, [orl[20], orl[21], orl[1]], 2)
     with pytest.raises(DataError, match="on 2 of these 6 photos"):
         evaluate_folder(tmp_path, model, bench)
@@ -113,4 +136,15 @@ def test_the_command_takes_a_model_and_groups(strangers, model, tmp_path, capsys
     assert "other: false rejects" in capsys.readouterr().out
     assert "&lt;b&gt;" in (tmp_path / "r.html").read_text()
     assert main([*arguments, "--scores", str(tmp_path / "groups.csv")]) == 2
-    assert "is an input" in capsys.readouterr().err
+    assert "is also an input" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("option", "name"), [("--report", "out.html"), ("--scores", "out.csv")])
+def test_an_output_replaces_only_its_own_kind(orl, model, tmp_path, option, name):
+    model.save(tmp_path / "m.mien")
+    (output := tmp_path / name).write_text("<!doctype html>mine")
+    arguments = ["evaluate", "folder", str(lay_out(tmp_path / "photos", orl[20:22], 2)), option, str(output)]
+    arguments += ["--model", str(tmp_path / "m.mien"), "-j", "1"]
+    assert main(arguments) == 2 and output.read_text() == "<!doctype html>mine"
+    assert main([*arguments, "--overwrite"]) == 0
+    assert main(arguments) == 0 and output.stat().st_mode & 0o077 == 0

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from mien.cli import main
 from mien.errors import DataError, MienError
-from mien.evaluation import cosines, method
+from mien.evaluation import method
 from mien.evaluation.cache import Cache
-from mien.evaluation.folds import evaluate_listed
 from mien.evaluation.lfw import evaluate_lfw, list_lfw
 from mien.evaluation.method import Method
+from mien.evaluation.protocols import cosines
+from mien.evaluation.protocols.folds import evaluate_listed
 
 
 def spy(monkeypatch, module, name):
@@ -40,6 +42,10 @@ def test_unrestricted_never_learns_from_the_tested_people(lfw, bench, quick, mon
     assert figures["auc"] == pytest.approx(roc_auc_score(same, np.nan_to_num(scores, nan=-1e9)))
     assert figures["decided"] == pytest.approx(np.isin(verdicts, ["same", "different"]).mean())
     assert figures["stranger_pairs"] == 3 * 15 * 16 - 20
+    shares = figures["verdicts"]
+    for verdict, key in (("same", "same"), ("unsure", "unsure"), ("different", "different"), ("", "no_face")):
+        assert shares["one_person"][key] == pytest.approx(np.mean(verdicts[same] == verdict))
+    assert shares["strangers"]["no_face"] == pytest.approx(20 / (3 * 15 * 16))
     assert figures["auc"] > 0.85
 
 
@@ -67,6 +73,37 @@ def test_shuffled_labels_score_chance(lfw, bench, quick):
     assert figures["auc"] == pytest.approx(0.5, abs=0.08)
 
 
+def test_no_label_of_a_fold_moves_its_own_scores(lfw, bench, quick):
+    listed, method = list_lfw(bench, lfw), Method(replace(quick, channels=quick.channels[:1]), "restricted")
+    first = listed.folds == 0
+    flipped = replace(listed, same=listed.same ^ first)
+    [(*_, before)], [(*_, after)] = (evaluate_listed(bench, each, method).scores() for each in (listed, flipped))
+    np.testing.assert_array_equal(before[first], after[first])
+    assert (before[~first] != after[~first]).all()
+
+
+@pytest.mark.parametrize("protocol", ["restricted", "unrestricted"])
+def test_a_copy_of_a_tested_photo_is_not_learned_from(lfw, bench, quick, monkeypatch, tmp_path, protocol):
+    images = shutil.copytree(lfw, tmp_path / "lfw") / "images"
+    Image.open(images / "Person_B/Person_B_0001.jpg").save(images / "Person_H/Person_H_0001.jpg", quality=70)
+    trained, paired = spy(monkeypatch, method, "train"), spy(monkeypatch, cosines, "paired_channel")
+    listed = list_lfw(bench, images.parent)
+    evaluate_listed(bench, listed, Method(replace(quick, channels=quick.channels[:1]), protocol))
+    learned = [call[2] for call in trained] or [listed.faces[np.unique(call[3])] for call in paired]
+    names = [{listed.photos[source].stem for source in faces.sources} for faces in learned]
+    assert "Person_H_0002" in names[0] and "Person_H_0001" not in names[0]
+    assert "Person_B_0002" in names[1] and "Person_B_0001" not in names[1]
+
+
+def test_a_model_is_tested_without_the_few_photos_that_it_has_seen(lfw, bench, quick):
+    listed = list_lfw(bench, lfw, view=1)
+    model = Method(quick).trained(bench, listed.faces_of(listed.training(0)), listed.faces_of(listed.held[0]))
+    figures = evaluate_listed(bench, listed, replace(model, calibrated_on=listed.faces.hashes[:1])).figures
+    assert figures["pairs"] == 60 - 2 - 5 and "Listed pairs left out with them: 7." in figures["notes"]
+    assert [line.split(": ")[0] for line in figures["left_out"]] == [str(listed.photos[0])]
+    assert sum(figures["verdicts"]["strangers"].values()) == pytest.approx(1)
+
+
 def test_the_cache_follows_content_and_survives_damage(lfw, bench, tmp_path):
     shutil.copytree(lfw / "images/Person_B", tmp_path / "photos/b")
     disk = replace(bench, cache=Cache(tmp_path / "cache"))
@@ -84,7 +121,7 @@ def test_training_elsewhere_and_refusing_seen_photos(lfw, bench, quick):
     elsewhere = Method(quick, train_on=listed.faces)
     model = elsewhere.trained(bench, listed.faces, listed.faces_of(listed.held[0]))
     assert model.card["data"]["embedding"][0]["people"] == 12
-    given, trained = (evaluate_lfw(lfw, subject, bench, view=1).figures for subject in (model, elsewhere))
+    given, trained = (evaluate_lfw(lfw, system, bench, view=1).figures for system in (model, elsewhere))
     assert given["pairs"] == 60 and given["auc"] == trained["auc"] > 0.8
     with pytest.raises(DataError, match="trained or calibrated on 48 of these 71 photos"):
         evaluate_lfw(lfw, model, bench)

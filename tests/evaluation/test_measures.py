@@ -84,7 +84,7 @@ def test_merged_tallies_match_the_exact_measures():
     stated, index = 1 / (1 + np.exp(-scores)), np.arange(len(scores))
     tallies = [ScoreTally(worst=3), ScoreTally(worst=3)]
     for i, block in enumerate(np.array_split(index, 7)):
-        tallies[i % 2].add(scores[block], same[block], block, 0, stated[block])
+        tallies[i % 2].add(scores[block], same[block], block, -1 - block, stated[block])
     tally, exact = tallies[0].merge(tallies[1]), ScoreCounts.of(scores, same)
     counts = tally.counts()
     assert (counts.same_pairs, counts.different_unscored) == (exact.same_pairs, exact.different_unscored)
@@ -93,6 +93,21 @@ def test_merged_tallies_match_the_exact_measures():
     assert tally.reliability.error() == pytest.approx(Reliability.of(stated, same).error())
     assert [pair.a for pair in tally.worst(same=True)] == list(index[same][np.argsort(scores[same])[:3]])
     assert [pair.a for pair in tally.worst(same=False)] == list(index[~same][np.argsort(-scores[~same])[:3]])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_worst_pairs_show_each_photo_once(seed):
+    rng, (a, b) = np.random.default_rng(seed), np.triu_indices(400, 1)
+    scores = rng.normal(size=len(a)) + 10 * (a == 0) + 8 * (a == 1)  # two photos that look like everyone
+    expected, shown = [], set()
+    for row in np.argsort(-scores):
+        if len(expected) < 12 and shown.isdisjoint((a[row], b[row])):
+            expected.append({a[row], b[row]})
+            shown |= {a[row], b[row]}
+    tally = ScoreTally()
+    tally.add(scores, False, a, b)
+    tally.add(scores, False, b, a)
+    assert [{pair.a, pair.b} for pair in tally.worst(same=False)] == expected
 
 
 def test_group_intervals_cover_the_truth_when_people_differ():

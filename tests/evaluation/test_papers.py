@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from mien.cli import main
-from mien.errors import DataError, MienError
+from mien.errors import MienError
 from mien.evaluation.papers import run, sweeps
 from mien.evaluation.papers.lab import Lab
 
@@ -30,12 +30,13 @@ def test_a_stopped_run_carries_on(bench, tmp_path, monkeypatch):
     results = run.run_experiments(tmp_path, tmp_path / "out", bench)
     assert measured == [1, 2] and results["line"]["3"] == {"error": "needs more"}
     assert json.loads((tmp_path / "out/results.json").read_text()) == results
+    assert run.run_experiments(tmp_path, tmp_path / "out", bench) == results  # it knows its own files again
     assert (tmp_path / "out/papers-line.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_another_program_s_results_are_left_alone(bench, tmp_path):
     (tmp_path / "results.json").write_text('{"mine": 1}')
-    with pytest.raises(DataError, match="not written by this command"):
+    with pytest.raises(MienError, match="already exists, and is not the results"):
         run.run_experiments(tmp_path, tmp_path, bench)
     assert (tmp_path / "results.json").read_text() == '{"mine": 1}'
 

@@ -35,6 +35,7 @@ def read_pasc(
     """Match two sigsets to the photos or clips under `root`.
 
     The defaults are the files under `root` named `*query*.xml`, `*target*.xml` and, if any, `*eye*.csv`.
+    With no target set the query set is both, as in the video protocol.
     """
     root = require_folder(root)
     files = list(walk(root))
@@ -43,10 +44,11 @@ def read_pasc(
         by_stem.setdefault(photo.stem.lower(), []).append(photo)
     people: dict[Path, str] = {}
     sets = []
-    for given, word in ((query, "query"), (target, "target")):
-        sigset = given or _only(root, files, word, ".xml")
-        if sigset is None:
-            raise DataError(f"{root}: has no signature set named *{word}*.xml")
+    query = query or _only(root, files, "query", ".xml")
+    target = target or _only(root, files, "target", ".xml") or query
+    if query is None or target is None:
+        raise DataError(f"{root}: has no signature set named *query*.xml; name the query set to use")
+    for sigset in (query, target):
         members = []
         for person, name in read_sigset(sigset):
             path = _match(root, by_stem, name)

@@ -16,7 +16,7 @@ from mien._internal.parallel import Progress, silent
 from mien.datasets.feret import image_source
 from mien.datasets.folder import read_people
 from mien.errors import ImageError
-from mien.evaluation.cache import Cache, Entry, code_of, key_of
+from mien.evaluation.cache import Cache, Entry, key_of
 from mien.faces.aligned import Aligned
 from mien.faces.finder import FaceFinder, Hint
 from mien.faces.yunet import YuNet
@@ -27,7 +27,6 @@ from mien.model.storage import fingerprint
 from mien.training.faceset import FaceSet, gather
 from mien.training.sources import collection_name
 
-_FINDING = ("faces/*.py", "images.py", "video.py", "_internal/*.py", "training/*.py")
 _COLUMNS = ("quality", "people", "sessions", "hashes", "sources")
 
 
@@ -70,7 +69,7 @@ class Bench:
             }
 
         places = [{kind: np.ravel(place).tolist() for kind, place in (hint or {}).items()} for hint in hints or ()]
-        settings = code_of(*_FINDING), self.finder_key, face, places, list(people), list(map(str, paths))
+        settings = self.finder_key, face, places, list(people), list(map(str, paths))
         entry = self.cache.get(key_of("faces", *settings, *map(_content, paths)), compute)
         return FaceSet(
             name,

@@ -8,16 +8,20 @@ from functools import cache
 from pathlib import Path
 
 import cv2
+import numba
 import numpy as np
 import PIL
 import scipy
 import sklearn
 
 from mien._internal.arrays import Array
-from mien._internal.files import PathLike, check_writable, replacing
+from mien._internal.files import Kind, PathLike, check_writable, starts_with, writing
+from mien._internal.sources import package_digest
 from mien.errors import MienError
 
 Entry = Mapping[str, Array]
+
+_ENTRY = Kind("an entry of the cache", starts_with(b"PK"))
 
 
 class Cache:
@@ -46,17 +50,16 @@ class Cache:
 
     def put(self, key: str, entry: Entry) -> Entry:
         if self._folder:
-            with replacing(self._folder / f"{key}.npz") as temporary:
-                temporary.chmod(0o600)
-                np.savez(temporary, **entry)  # type: ignore[arg-type]
+            with writing(self._folder / f"{key}.npz", _ENTRY, overwrite=True) as stream:
+                np.savez(stream, **entry)  # type: ignore[arg-type]
         else:
             self._memory[key] = entry
         return entry
 
 
 def key_of(kind: str, *parts: object) -> str:
-    """Arrays count by their content, and all else by its `repr`."""
-    digest = hashlib.sha256()
+    """A digest of `parts` and of the code. Arrays count by their content, and all else by its `repr`."""
+    digest = hashlib.sha256(_code())
     for part in parts:
         if isinstance(part, np.ndarray):
             digest.update(f"{part.dtype}{part.shape}".encode())
@@ -67,9 +70,8 @@ def key_of(kind: str, *parts: object) -> str:
 
 
 @cache
-def code_of(*patterns: str) -> str:
-    """A digest of these source files of mien and of the libraries' versions, so that no entry outlives its code."""
-    package = Path(__file__).parents[1]
-    files = sorted(file for pattern in patterns for file in package.glob(pattern))
-    versions = [library.__version__ for library in (cv2, np, PIL, scipy, sklearn)]
-    return key_of("code", versions, *(file.read_bytes() for file in files))
+def _code() -> bytes:
+    """All of mien and the libraries' versions. Recipes name their stages in strings, so imports would not tell."""
+    return repr(
+        [package_digest(), *(library.__version__ for library in (cv2, numba, np, PIL, scipy, sklearn))]
+    ).encode()

@@ -9,9 +9,11 @@ from mien._internal.files import PathLike
 from mien.datasets.folder import read_people
 from mien.errors import DataError, MienError
 from mien.evaluation.bench import Bench, rows_of
-from mien.evaluation.grid import Census, Grid, model_scorer
-from mien.evaluation.method import Method, Subject, bench_for, describe, unseen
-from mien.evaluation.outcome import Evaluation, face_figures
+from mien.evaluation.figures import face_figures
+from mien.evaluation.method import Method, System, bench_for, describe
+from mien.evaluation.omissions import Omissions
+from mien.evaluation.outcome import Evaluation
+from mien.evaluation.protocols.grid import Grid, PairCounter, model_scorer
 from mien.faces.finder import check_choice
 from mien.model.loading import load
 from mien.model.model import Model
@@ -24,7 +26,7 @@ MAX_PHOTOS = 50_000  # over a billion pairs
 
 def evaluate_folder(
     root: PathLike,
-    subject: Subject | None = None,
+    system: System | None = None,
     bench: Bench | None = None,
     *,
     groups: Mapping[str, str] | None = None,
@@ -35,12 +37,12 @@ def evaluate_folder(
 
     `groups` gives some people's groups. Ranks are among each person's first photo.
     """
-    subject = subject or load()
-    if isinstance(subject, Method) and subject.protocol != "unrestricted":
-        raise MienError(f"a folder lists no pairs, so its protocol is unrestricted, not {subject.protocol}")
+    system = system or load()
+    if isinstance(system, Method) and system.protocol != "unrestricted":
+        raise MienError(f"a folder lists no pairs, so its protocol is unrestricted, not {system.protocol}")
     if folds < 2:
         raise MienError(f"folds must be at least 2, not {folds}")
-    bench, photos, name = bench_for(subject, bench), read_people(root), collection_name(root)
+    bench, photos, name = bench_for(system, bench), read_people(root), collection_name(root)
     people = np.array(photos.people)
     if len(people) > MAX_PHOTOS:
         raise DataError(f"{root}: {len(people):,} photos are over the limit of {MAX_PHOTOS:,}")
@@ -48,33 +50,37 @@ def evaluate_folder(
     if groups and groups.keys().isdisjoint(photos.people):
         raise DataError(f"{root}: has none of the people in the table of groups, such as {next(iter(groups))!r}")
     found = bench.find(name, photos.paths, photos.people, check_choice(face))
-    faces = found.distinct()
+    omissions = Omissions()
+    distinct = omissions.distinct(found, photos.paths)
+    seen = omissions.seen(system, distinct, photos.paths)
+    faces = distinct[~seen] if seen.any() else distinct
+    omissions.add(
+        "Photos in nobody's folder, left out", [f"{path}: lies in no person's folder" for path in photos.unassigned]
+    )
     _require_pairs(root, faces.people, faces.sessions)
     rows, sessions = rows_of(faces, len(people)), np.arange(len(people))
     sessions[faces.sources] = faces.sessions
     kept = (rows >= 0) | (rows_of(found, len(people)) < 0)
 
-    census = Census(photos.people, sessions, groups)
-    crossed = isinstance(subject, Method) and subject.train_on is None
+    counter = PairCounter(photos.people, sessions, groups)
+    crossed = isinstance(system, Method) and system.train_on is None
     for held in _deal(root, people, faces, folds, bench.seed) if crossed else [np.ones(len(people), bool)]:
         tested, rest = faces[held[faces.sources]], faces[~held[faces.sources]]
-        model = unseen(subject, found) if isinstance(subject, Model) else subject.trained(bench, rest, tested)
+        model = system if isinstance(system, Model) else system.trained(bench, rest, tested)
         gallery = tested.sources[np.unique(tested.people, return_index=True)[1]]
         order = np.concatenate([np.setdiff1d(np.flatnonzero(held & kept), gallery), gallery])
-        census.add(bench, Grid(model_scorer(bench, model, tested, len(people)), order, gallery))
+        counter.add(bench, Grid(model_scorer(bench, model, tested, len(people)), order, gallery))
 
     strays = {
-        "Duplicate photos left out": len(found) - len(faces),
-        "Photos in nobody's folder, left out": len(photos.unassigned),
         "People in no group": len(set(photos.people) - groups.keys()) if groups else 0,
         "People in the table of groups who have no folder": len(groups.keys() - set(photos.people)) if groups else 0,
     }
-    notes = [f"{label}: {count:,}." for label, count in strays.items() if count]
+    notes = omissions.notes + [f"{label}: {count:,}." for label, count in strays.items() if count]
     if len(set(faces.sessions)) < len(faces):
         notes.append("Two photos in one subfolder of a person are one session, and are not compared.")
-    figures = describe(subject) | face_figures(found, len(people))
-    figures |= {"people": len(set(photos.people)), "duplicates": len(found) - len(faces)}
-    return census.evaluation(photos.paths, figures, notes)
+    figures = describe(system) | face_figures(found, len(people), omissions)
+    figures |= {"people": len(set(photos.people)), "duplicates": len(found) - len(distinct)}
+    return counter.evaluation(photos.paths, figures, notes)
 
 
 def _repeated(people: Array, sessions: Indices) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from mien._internal.arrays import Array
 from mien.errors import DataError, MienError
 from mien.evaluation.bench import Bench, faces_key, finder_for
-from mien.evaluation.cache import Entry, code_of, key_of
+from mien.evaluation.cache import Entry, key_of
 from mien.model.loading import load
 from mien.model.model import Model
 from mien.model.recipes import Recipe
@@ -18,8 +18,6 @@ from mien.training.faceset import FaceSet
 from mien.training.pipeline import checked, train
 
 PROTOCOLS = ("unsupervised", "restricted", "unrestricted")
-LEARNING = ("faces/*.py", "descriptors/**/*.py", "metrics/*.py", "_internal/*.py", "*/embedding.py")
-TRAINING = (*LEARNING, "gp/*.py", "model/*.py", "training/*.py")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +48,7 @@ class Method:
             model = train(self.recipe, bench.finder, faces, others, seed=bench.seed, progress=bench.progress)
             return {"model": np.frombuffer(model.to_bytes(), np.uint8)}
 
-        settings = code_of(*TRAINING), bench.finder_key, bench.seed, self.recipe
+        settings = bench.finder_key, bench.seed, self.recipe
         stored = bench.cache.get(key_of("model", *settings, *map(faces_key, (faces, *others))), compute)
         return replace(load(stored["model"].tobytes()), finder=bench.finder)
 
@@ -63,14 +61,15 @@ class Method:
         return kept
 
 
-Subject = Model | Method
+System = Model | Method
+"""The system under test."""
 
 
-def bench_for(subject: Subject, bench: Bench | None) -> Bench:
+def bench_for(system: System, bench: Bench | None) -> Bench:
     """A model always finds its own faces."""
-    if isinstance(subject, Model):
-        return replace(bench, finder=subject.finder) if bench else Bench(subject.finder)
-    return bench or Bench(finder_for(subject.recipe))
+    if isinstance(system, Model):
+        return replace(bench, finder=system.finder) if bench else Bench(system.finder)
+    return bench or Bench(finder_for(system.recipe))
 
 
 def check_protocol(protocol: str, *, calibrated: bool = False) -> None:
@@ -86,19 +85,9 @@ def without(faces: FaceSet, tested: FaceSet) -> FaceSet:
     return faces[~gone] if gone.any() else faces
 
 
-def unseen(model: Model, faces: FaceSet) -> Model:
-    """The model, unless it has learned from any of `faces`."""
-    if count := int(among(faces.hashes, model.seen).sum()):
-        raise DataError(
-            f"{faces.name}: the model was trained or calibrated on {count:,} of these {len(faces):,} photos, so its "
-            "figures would be too good; test on other people, or name a recipe to have it retrained without them"
-        )
-    return model
-
-
-def describe(subject: Subject) -> dict[str, Any]:
-    if isinstance(subject, Model):
-        return {"recipe": subject.card["recipe"], "protocol": "given model", "embedding": subject.fingerprint}
-    elsewhere = {"trained_on": subject.train_on.name} if subject.train_on else {}
-    calibration = {"calibrated_on": [other.name for other in subject.others]} if subject.others else {}
-    return {"recipe": subject.recipe.name, "protocol": subject.protocol} | elsewhere | calibration
+def describe(system: System) -> dict[str, Any]:
+    if isinstance(system, Model):
+        return {"recipe": system.card["recipe"], "protocol": "given model", "embedding": system.fingerprint}
+    elsewhere = {"trained_on": system.train_on.name} if system.train_on else {}
+    calibration = {"calibrated_on": [other.name for other in system.others]} if system.others else {}
+    return {"recipe": system.recipe.name, "protocol": system.protocol} | elsewhere | calibration

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -12,35 +13,50 @@ from mien.datasets.feret import read_feret
 from mien.datasets.pasc import read_pasc
 from mien.errors import DataError, MienError
 from mien.evaluation.bench import Bench, eye_hints
-from mien.evaluation.cosines import project
-from mien.evaluation.grid import Census, Grid, Scorer, model_scorer
-from mien.evaluation.method import Method, Subject, bench_for, describe, unseen
-from mien.evaluation.outcome import Evaluation, face_figures
+from mien.evaluation.figures import face_figures
+from mien.evaluation.method import Method, System, bench_for, describe
+from mien.evaluation.omissions import Omissions
+from mien.evaluation.outcome import Evaluation
+from mien.evaluation.protocols.cosines import project
+from mien.evaluation.protocols.grid import Grid, PairCounter, Scorer, model_scorer
 from mien.model.model import Model
 from mien.model.recipes import WHITENED
 from mien.training.embedding import unlabelled_descriptor, whitened_channel
 from mien.training.faceset import FaceSet
 
 _FERET_COMPONENTS, _PASC_COMPONENTS = 1196, 500
+_INCOMPLETE = "The lists are of the grey release, so don't compare with published figures. Listed images left out"
+
+
+class Labelled(Protocol):
+    """`paths[i]` shows `people[i]`."""
+
+    @property
+    def paths(self) -> Sequence[Path]: ...
+
+    @property
+    def people(self) -> Sequence[str]: ...
 
 
 def evaluate_feret(
-    root: PathLike, subject: Subject, bench: Bench | None = None, *, lists: PathLike | None = None
+    root: PathLike, system: System, bench: Bench | None = None, *, lists: PathLike | None = None
 ) -> Evaluation:
     """fb, fc, dup1 and dup2 against the gallery fa. A method learns from the standard training list."""
-    bench, feret = bench_for(_searchable(subject), bench), read_feret(root, lists)
+    bench, feret = bench_for(_searchable(system), bench), read_feret(root, lists)
     faces = bench.find("FERET", feret.paths, feret.people, hints=eye_hints(feret.eyes))
     queries = np.unique(np.concatenate(list(feret.probes.values())))
-    census = search(bench, subject, faces, feret.people, queries, feret.gallery, feret.training, _FERET_COMPONENTS)
-    probes = {name: float(np.mean(census.ranks[photos] <= 1)) for name, photos in feret.probes.items()}
-    evaluation = _concluded(census, subject, faces, feret.paths)
-    evaluation.figures["probes"] = probes
+    omissions = Omissions()
+    omissions.add(_INCOMPLETE, [f"{name}: has no image of its own in the colour release" for name in feret.absent])
+    counter = search(bench, system, faces, feret, queries, feret.gallery, omissions, feret.training, _FERET_COMPONENTS)
+    ranks = {name: counter.ranks[photos][~np.isnan(counter.ranks[photos])] for name, photos in feret.probes.items()}
+    evaluation = _concluded(counter, system, faces, feret.paths, omissions)
+    evaluation.figures["probes"] = {name: float(np.mean(each <= 1)) for name, each in ranks.items() if len(each)}
     return evaluation
 
 
 def evaluate_pasc(
     root: PathLike,
-    subject: Subject,
+    system: System,
     bench: Bench | None = None,
     *,
     query: PathLike | None = None,
@@ -48,44 +64,54 @@ def evaluate_pasc(
     eyes: PathLike | None = None,
 ) -> Evaluation:
     """The query set against the target set. `verification_rate` is at 1% false accepts."""
-    if isinstance(subject, Method) and subject.protocol == "unrestricted" and subject.train_on is None:
+    if isinstance(system, Method) and system.protocol == "unrestricted" and system.train_on is None:
         raise MienError("PaSC's signature sets hold no training photos; name a folder to train on")
-    bench, pasc = bench_for(_searchable(subject), bench), read_pasc(root, query, target, eyes)
+    bench, pasc = bench_for(_searchable(system), bench), read_pasc(root, query, target, eyes)
     faces = bench.find("PaSC", pasc.paths, pasc.people, hints=eye_hints(pasc.eyes))
-    census = search(bench, subject, faces, pasc.people, np.unique(pasc.query), np.unique(pasc.target))
-    evaluation = _concluded(census, subject, faces, pasc.paths)
+    queries, targets, omissions = np.unique(pasc.query), np.unique(pasc.target), Omissions()
+    if np.array_equal(queries, targets):
+        omissions.notes.append("One signature set is both query and target. No file is compared with itself.")
+    counter = search(bench, system, faces, pasc, queries, targets, omissions)
+    evaluation = _concluded(counter, system, faces, pasc.paths, omissions)
     evaluation.figures["verification_rate"] = evaluation.counts.true_accepts(0.01)
     return evaluation
 
 
 def search(
     bench: Bench,
-    subject: Subject,
+    system: System,
     faces: FaceSet,
-    people: Sequence[str],
+    photos: Labelled,
     queries: Indices,
     gallery: Indices,
+    omissions: Omissions,
     training: Indices | None = None,
     components: int = _PASC_COMPONENTS,
-) -> Census:
+) -> PairCounter:
     """The indices are of photos. With no labels, descriptors come from `training` and whitening from `gallery`."""
+    people, seen = photos.people, faces.sources[omissions.seen(system, faces, photos.paths)]
+    queries, gallery = queries[~np.isin(queries, seen)], gallery[~np.isin(gallery, seen)]
     known, listed = (
-        faces[np.isin(faces.sources, photos)] for photos in (gallery, () if training is None else training)
+        faces[np.isin(faces.sources, chosen)] for chosen in (gallery, () if training is None else training)
     )
     if len(known) < 2:
         raise DataError(f"{faces.name}: a face was found in only {len(known)} of the gallery's photos")
-    if isinstance(subject, Model):
-        scorer = model_scorer(bench, unseen(subject, faces), faces, len(people))
-    elif subject.protocol == "unrestricted":
-        if subject.train_on is None and not len(listed):
+    if isinstance(system, Model):
+        scorer = model_scorer(bench, system, faces, len(people))
+    elif system.protocol == "unrestricted":
+        if system.train_on is None and not len(listed):
             raise DataError(f"{faces.name}: has no photo of its training list; name a folder to train on")
-        scorer = model_scorer(bench, subject.trained(bench, listed, faces), faces, len(people))
+        scorer = model_scorer(bench, system.trained(bench, listed, faces), faces, len(people))
     else:
-        learned = subject.elsewhere(faces) or listed or known
-        scorer = _cosine_scorer(bench, subject, faces, len(people), learned, known, components)
-    census = Census(people)
-    census.add(bench, Grid(scorer, queries, gallery, gallery))
-    return census
+        learned = system.elsewhere(faces) or listed or known
+        if np.isin(queries, gallery).any():
+            # Whitening n photos in all of their n - 1 dimensions puts every two of them at the same angle, so their
+            # scores with each other would say nothing. Only the leading dimensions describe more than single photos.
+            components = min(components, max(len(known) // 3, 2))
+        scorer = _cosine_scorer(bench, system, faces, len(people), learned, known, components)
+    counter = PairCounter(people)
+    counter.add(bench, Grid(scorer, queries, gallery, gallery))
+    return counter
 
 
 def _cosine_scorer(
@@ -109,11 +135,13 @@ def _cosine_scorer(
     return score
 
 
-def _searchable(subject: Subject) -> Subject:
-    if isinstance(subject, Method) and subject.protocol == "restricted":
+def _searchable(system: System) -> System:
+    if isinstance(system, Method) and system.protocol == "restricted":
         raise MienError("this benchmark lists no training pairs, so its protocol is unsupervised or unrestricted")
-    return subject
+    return system
 
 
-def _concluded(census: Census, subject: Subject, faces: FaceSet, paths: Sequence[Path]) -> Evaluation:
-    return census.evaluation(paths, describe(subject) | face_figures(faces, len(paths)))
+def _concluded(
+    counter: PairCounter, system: System, faces: FaceSet, paths: Sequence[Path], omissions: Omissions
+) -> Evaluation:
+    return counter.evaluation(paths, describe(system) | face_figures(faces, len(paths), omissions), omissions.notes)

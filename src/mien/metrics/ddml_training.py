@@ -67,8 +67,9 @@ class DDML(MetricEstimator):
     def fit(self, X: Array, y: Array | None = None, *, pairs: Array | None = None, same: Array | None = None) -> Self:
         """Learn from `pairs`, `(n, 2)` rows of `X`, and whether each is the `same` person; or from `y`."""
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        if pairs is None and y is not None and len(y) == len(X):
-            pairs, same = draw_pairs(y, np.random.default_rng(self.random_state))
+        X, people = self._validated(X, fitting=True), np.asarray(y)
+        if pairs is None and people.shape == (len(X),):
+            pairs, same = draw_pairs(people, np.random.default_rng(self.random_state))
         if pairs is None or same is None:
             raise DataError("DDML needs either a person for each row in y, or both pairs and same")
         pairs, same = _checked(pairs, same, len(X))

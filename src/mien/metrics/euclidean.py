@@ -18,7 +18,7 @@ class Euclidean(MetricEstimator):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array | None = None) -> Self:
-        size = np.shape(X)[1]
+        size = self._validated(X, fitting=True).shape[1]
         starts = np.arange(0, size, self.part or size)
         similarity = replace(Similarity.uniform(size, 2, -1), starts=starts, counted=np.ones(len(starts), bool))
         self.metric_ = Metric((), similarity)

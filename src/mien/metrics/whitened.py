@@ -26,7 +26,7 @@ class WhitenedPCA(MetricEstimator):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array | None = None, *, pairs: Array | None = None, same: Array | None = None) -> Self:
-        X = np.asarray(X)
+        X = self._validated(X, fitting=True)
         if self.samples is not None and len(X) > self.samples:
             X = X[np.random.default_rng(self.random_state).choice(len(X), self.samples, replace=False)]
         mean, axes, variances = principal_axes(X, self.components, self.random_state)

@@ -24,8 +24,8 @@ def lfw(lab: Lab) -> Steps:
 
 def ytf(lab: Lab) -> Steps:
     def run(recipe: str, protocol: str | None) -> Row:
-        subject = Method(RECIPES[recipe], protocol) if protocol else lab.model
-        return brief(evaluate_ytf(lab.data / "ytf", subject, lab.bench).figures)
+        system = Method(RECIPES[recipe], protocol) if protocol else lab.model
+        return brief(evaluate_ytf(lab.data / "ytf", system, lab.bench).figures)
 
     for recipe in (*_SLBFLE, "lbp", "cslbp", "fplbp", "slbfle-video"):
         for protocol in ("restricted", "unsupervised"):

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mien.evaluation.papers.lab import Row
-from mien.evaluation.plots import DIFFERENT, INK, SAME, chart
+from mien.evaluation.reports.plots import DIFFERENT, INK, SAME, chart
 
 _MEASURES = ("accuracy", "standard_error")
 

@@ -13,6 +13,7 @@ from mien.datasets.folder import read_people
 from mien.errors import DataError, MienError
 from mien.evaluation.measures import ranks
 from mien.evaluation.method import Method
+from mien.evaluation.omissions import Omissions
 from mien.evaluation.papers.lab import Lab, Row, Steps
 from mien.evaluation.search import search
 from mien.faces import ibug
@@ -85,9 +86,9 @@ def _shared(lab: Lab, paths: Sequence[Path], kind: str) -> Hint:
 
 
 def _ours(lab: Lab, task: _Task, recipe: str | None) -> Row:
-    subject = Method(RECIPES[recipe], "unsupervised") if recipe else lab.model
-    census = search(lab.bench, subject, task.faces, task.people, task.queries, task.gallery)
-    return task.row(int((census.ranks <= 1).sum()))
+    system = Method(RECIPES[recipe], "unsupervised") if recipe else lab.model
+    counter = search(lab.bench, system, task.faces, task, task.queries, task.gallery, Omissions())
+    return task.row(int((counter.ranks <= 1).sum()))
 
 
 def _by_similarity(lab: Lab, task: _Task) -> Row:

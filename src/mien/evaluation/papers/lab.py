@@ -11,11 +11,11 @@ import numpy as np
 from mien._internal.arrays import Bools, Floats, Indices
 from mien.datasets.ytf import read_ytf
 from mien.evaluation.bench import Bench
-from mien.evaluation.cosines import project
 from mien.evaluation.lfw import list_lfw
-from mien.evaluation.listed import Listed
 from mien.evaluation.measures import ScoreCounts, fold_accuracy
 from mien.evaluation.method import Method
+from mien.evaluation.protocols.cosines import project
+from mien.evaluation.protocols.pair_list import PairList
 from mien.faces.aligned import Aligned
 from mien.metrics.pairs import draw_pairs
 from mien.model.embedding import Channel
@@ -28,7 +28,7 @@ Steps = Iterator[tuple[str, Callable[[], Row]]]
 """An experiment's rows: each one's label, and the work that gives its figures."""
 
 PHOTOS = 2000
-_STRANGERS, _FOLDS, _MOST_OF_ONE = 100_000, 10, 8
+_IMPOSTORS, _FOLDS, _MOST_OF_ONE = 100_000, 10, 8
 _KEPT = ("accuracy", "standard_error", "auc", "eer", "pairs", "no_face")
 
 
@@ -44,7 +44,7 @@ class Lab:
     photos: int = PHOTOS
 
     @cached_property
-    def view1(self) -> Listed:
+    def view1(self) -> PairList:
         return list_lfw(self.bench, self.data / "lfw", 1)
 
     @cached_property
@@ -52,7 +52,7 @@ class Lab:
         return self.sample(self.photos)
 
     def sample(self, photos: int) -> FaceSet:
-        faces, rng = self.view1.faces_of(~self.view1.held[0]), np.random.default_rng(self.bench.seed)
+        faces, rng = self.view1.faces_of(self.view1.training(0)), np.random.default_rng(self.bench.seed)
         return faces[sample_rows(faces.people, photos, _MOST_OF_ONE, rng)]
 
     @cached_property
@@ -75,7 +75,7 @@ class Lab:
     def model(self) -> Model:
         """The default recipe, from View 1's training people who are not in YouTube Faces."""
         filmed = [video.person for video in read_ytf(self.data / "ytf", 1).videos]
-        faces = self.view1.faces_of(~self.view1.held[0] & ~np.isin(self.view1.people, filmed))
+        faces = self.view1.faces_of(self.view1.training(0) & ~np.isin(self.view1.people, filmed))
         return Method(RECIPES["default"]).trained(self.bench, faces, self.test)
 
     @cached_property
@@ -83,8 +83,8 @@ class Lab:
         """Of the test faces. View 1's own 1,000 pairs are too few to tell settings apart."""
         rng, people = np.random.default_rng(0), self.test.people
         drawn, same = draw_pairs(people, rng)
-        strangers = rng.integers(len(people), size=(_STRANGERS, 2))
-        pairs = np.vstack([drawn[same], strangers[people[strangers[:, 0]] != people[strangers[:, 1]]]])
+        impostors = rng.integers(len(people), size=(_IMPOSTORS, 2))
+        pairs = np.vstack([drawn[same], impostors[people[impostors[:, 0]] != people[impostors[:, 1]]]])
         return pairs, np.arange(len(pairs)) < same.sum()
 
     def score(self, channel: Channel) -> Row:

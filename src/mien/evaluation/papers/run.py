@@ -4,13 +4,12 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from mien._internal.files import PathLike, check_writable, replacing
+from mien._internal.files import Kind, PathLike, check_output, starts_with, writing
 from mien.datasets.folder import require_folder
 from mien.datasets.text import read_text
 from mien.errors import DataError, MienError
 from mien.evaluation.bench import Bench
-from mien.evaluation.cache import code_of, key_of
-from mien.evaluation.method import TRAINING
+from mien.evaluation.cache import key_of
 from mien.evaluation.papers import benchmarks, classifiers, identification, sweeps
 from mien.evaluation.papers.charts import draw
 from mien.evaluation.papers.lab import PHOTOS, Lab, Row, Steps
@@ -34,6 +33,9 @@ EXPERIMENTS: dict[str, tuple[Callable[[Lab], Steps], str | None]] = {
     "training-size": (classifiers.training_size, "Training pairs"),
 }
 
+_RESULTS = Kind("the results of `mien evaluate papers`", lambda path: _earlier(path) is not None, private=False)
+_CHART = Kind("a chart from `mien evaluate papers`", starts_with(rb"\x89PNG.*Software\0Matplotlib"), private=False)
+
 
 def run_experiments(
     data: PathLike,
@@ -43,6 +45,7 @@ def run_experiments(
     only: Sequence[str] = (),
     photos: int = PHOTOS,
     notify: Notify = warn,
+    overwrite: bool = False,
 ) -> Results:
     """Write `results.json` and a chart for each experiment into `output`.
 
@@ -53,10 +56,11 @@ def run_experiments(
         raise MienError(f"unknown experiment {unknown[0]!r}; choose from {', '.join(EXPERIMENTS)}")
     lab, file = Lab(require_folder(data), bench or Bench(), photos), Path(output) / "results.json"
     file.parent.mkdir(parents=True, exist_ok=True)
-    check_writable(file)
-    results = _earlier(file)
-    code = code_of(*TRAINING, "evaluation/**/*.py")
-    key = key_of("run", code, lab.data.resolve(), lab.bench.finder_key, lab.bench.seed, photos)
+    charts = {name: file.with_name(f"papers-{name}.png") for name in only or EXPERIMENTS}
+    for path, kind in ((file, _RESULTS), *((chart, _CHART) for chart in charts.values())):
+        check_output(path, kind, overwrite=overwrite)
+    results = _earlier(file) or {}
+    key = key_of("run", lab.data.resolve(), lab.bench.finder_key, lab.bench.seed, photos)
     for name in only or EXPERIMENTS:
         steps, axis = EXPERIMENTS[name]
         planned, rows = dict(steps(lab)), {}
@@ -72,17 +76,18 @@ def run_experiments(
                 rows[label] = {"error": str(error)}
                 notify(f"{name}: {label}: not measured: {error}")
             results[name] = earlier | rows
-            with replacing(file) as temporary:
-                temporary.write_text(json.dumps(results, indent=1), "utf-8")
+            with writing(file, _RESULTS, overwrite=overwrite) as stream:
+                stream.write(json.dumps(results, indent=1).encode())
         if measured := {label: row for label, row in rows.items() if "error" not in row}:
-            with replacing(file.with_name(f"papers-{name}.png")) as temporary:
-                draw(measured, axis).savefig(temporary, format="png", dpi=100)
+            with writing(charts[name], _CHART, overwrite=overwrite) as stream:
+                draw(measured, axis).savefig(stream, format="png", dpi=100)
     return results
 
 
-def _earlier(file: Path) -> Results:
+def _earlier(file: Path) -> Results | None:
+    """The results in `file`, if this command wrote it."""
     if not file.exists():
-        return {}
+        return None
     try:
         results: Results = json.loads(read_text(file))
         if all(
@@ -90,6 +95,6 @@ def _earlier(file: Path) -> Results:
             for name, rows in results.items()
         ):
             return results
-    except (ValueError, AttributeError):
+    except (DataError, ValueError, AttributeError):
         pass
-    raise DataError(f"{file}: was not written by this command; move it, or choose another folder")
+    return None

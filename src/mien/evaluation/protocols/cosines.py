@@ -12,9 +12,9 @@ from mien._internal.arrays import Bools, Doubles, Floats, Indices
 from mien._internal.parallel import batches, threaded
 from mien.descriptors.base import Descriptor
 from mien.evaluation.bench import Bench, faces_key
-from mien.evaluation.cache import Entry, code_of, key_of
-from mien.evaluation.listed import Listed
-from mien.evaluation.method import LEARNING, Method
+from mien.evaluation.cache import Entry, key_of
+from mien.evaluation.method import Method
+from mien.evaluation.protocols.pair_list import PairList
 from mien.faces.aligned import Aligned
 from mien.model.embedding import Channel
 from mien.model.recipes import WHITENED, ChannelRecipe
@@ -24,7 +24,7 @@ from mien.training.embedding import paired_channel, unlabelled_descriptor, white
 _REMEMBERED_BYTES = 1_200_000_000
 
 
-def fused_scores(bench: Bench, listed: Listed, method: Method) -> Doubles:
+def fused_scores(bench: Bench, listed: PairList, method: Method) -> Doubles:
     """Of the tested pairs. Restricted weights, like thresholds, come from the other folds' held-out scores."""
     scores = np.column_stack([_channel_scores(bench, listed, method, spec) for spec in method.recipe.channels])
     scores, same, scorable = scores[listed.tested], listed.same[listed.tested], listed.scorable[listed.tested]
@@ -50,16 +50,15 @@ def project(channel: Channel, chips: Aligned, members: list[Indices], jobs: int 
     return np.concatenate(list(threaded(mean, batches(len(members), max(128 // max(map(len, members)), 1)), jobs)))
 
 
-def _channel_scores(bench: Bench, listed: Listed, method: Method, spec: ChannelRecipe) -> Doubles:
+def _channel_scores(bench: Bench, listed: PairList, method: Method, spec: ChannelRecipe) -> Doubles:
     """In units of the channel's own deviation. Recipes with a channel in common share its cached scores."""
     spec = replace(spec, weight=1.0, metric=spec.metric if spec.metric.trainer == WHITENED.trainer else WHITENED)
     elsewhere = method.elsewhere(listed.faces_of(np.any(listed.held, axis=0)))
-    code = code_of(*LEARNING, "evaluation/cosines.py")
-    settings = code, listed.key, bench.seed, replace(spec, name=""), elsewhere and faces_key(elsewhere)
+    settings = listed.key, bench.seed, replace(spec, name=""), elsewhere and faces_key(elsewhere)
     memory = _Memory()
 
     def compute(fold: int, pairs: Bools) -> Entry:
-        free = ~listed.held[fold]
+        free = listed.training(fold)
         chips = listed.faces.chips[listed.middles[free & (listed.sizes > 0)]]
         descriptor = unlabelled_descriptor(spec, elsewhere.chips if elsewhere else chips, bench.seed)
         channel = whitened_channel(spec, chips, bench.seed, memory.of(descriptor))
@@ -81,7 +80,7 @@ def _channel_scores(bench: Bench, listed: Listed, method: Method, spec: ChannelR
     return scores
 
 
-def _scored(bench: Bench, listed: Listed, channel: Channel, pairs: Bools) -> Entry:
+def _scored(bench: Bench, listed: PairList, channel: Channel, pairs: Bools) -> Entry:
     items, places = np.unique(listed.pairs[pairs], return_inverse=True)
     vectors = project(channel, listed.faces.chips, [listed.members[item] for item in items], bench.jobs)
     a, b = vectors[places.reshape(-1, 2).T]

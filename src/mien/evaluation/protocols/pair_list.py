@@ -1,7 +1,7 @@
 """A benchmark of listed pairs in folds that share no person, such as LFW or YouTube Faces."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 from mien._internal.arrays import Array, Bools, Indices
 from mien.evaluation.bench import faces_key
 from mien.evaluation.cache import key_of
+from mien.training.duplicates import among
 from mien.training.faceset import FaceSet
 
 UNTESTED = -1
@@ -18,15 +19,16 @@ _PARTS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Listed:
+class PairList:
     """An item is a photo or a video. `members[i]` are its rows in `faces`, and `paths[i]` shows it.
 
+    `photos` are the files that `faces` were sought in, which for videos are their frames.
     `pairs` are of items. A pair's fold is the one that tests it, or `UNTESTED` if it is only for training.
     `held[k]` marks the items of fold k's people. `balanced` weighs the two kinds of pair alike in accuracy.
     """
 
     faces: FaceSet
-    photos: int
+    photos: Sequence[Path]
     members: Sequence[Indices]
     paths: Sequence[Path]
     people: Array
@@ -70,6 +72,27 @@ class Listed:
         for kind in (same, ~same):
             parts[kind] = np.arange(kind.sum()) * _PARTS // max(kind.sum(), 1)
         return parts
+
+    @property
+    def impostor_pairs(self) -> int:
+        """How many pairs of two people the folds hold, listed or not, with a face or not."""
+        counts = (np.unique(self.people[held], return_counts=True)[1] for held in self.held)
+        return sum(int(each.sum() ** 2 - (each**2).sum()) // 2 for each in counts)
+
+    def training(self, fold: int) -> Bools:
+        """The items that may be learned from for this fold: neither its people's, nor copies of their photos."""
+        held = self.held[fold]
+        return ~held & ~self.items_of(among(self.faces.hashes, self.faces_of(held).hashes))
+
+    def without(self, items: Bools) -> "PairList":
+        """With these items in no pair and in no fold."""
+        kept, held = ~items[self.pairs].any(axis=1), [held & ~items for held in self.held]
+        return replace(self, pairs=self.pairs[kept], same=self.same[kept], folds=self.folds[kept], held=held)
+
+    def items_of(self, rows: Bools) -> Bools:
+        """Whether each item has any of these rows of `faces`."""
+        owners = np.repeat(np.arange(len(self.members)), self.sizes)
+        return np.isin(np.arange(len(self.members)), owners[rows[np.concatenate(self.members)]])
 
     def faces_of(self, items: Bools) -> FaceSet:
         return self.faces[np.concatenate([np.zeros(0, np.int64), *compress(self.members, items)])]

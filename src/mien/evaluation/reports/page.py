@@ -3,17 +3,16 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from mien._internal.arrays import Doubles
-from mien._internal.files import PathLike, replacing
 from mien.errors import ImageError
-from mien.evaluation import plots
 from mien.evaluation.measures import GroupRates, Reliability, ScoreCounts
+from mien.evaluation.reports import plots
 from mien.images import Source, load_colour
 from mien.video import is_video, sample_frames
 
@@ -36,24 +35,24 @@ class ReportData:
     """What the page shows. All text is plain text, and a part that isn't given is left out."""
 
     title: str
-    figures: Mapping[str, str]  # label to formatted value, as in {"Accuracy": "93.1% ± 0.4"}; the first 4 lead
+    figures: Mapping[str, str]  # label to formatted value, as in {"Accuracy": "93.1% ± 0.4"}; the first 4 are large
     counts: ScoreCounts  # gives the ROC, the DET curve and the histograms
+    verdicts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # the leading table, by row and column
     notes: Sequence[str] = ()  # sentences on the data, the model and what the figures mean
     threshold: float | None = None  # marked on the histograms; the one that `groups` were counted at
     reliability: Reliability | None = None
     cmc: Doubles | None = None  # from `measures.cmc`
     groups: Sequence[GroupRates] = ()
     mistakes: Sequence[Mistake] = ()  # worst first; their photos are embedded in the page
+    omitted: Sequence[str] = ()  # a line for each photo that gave no face or was left out
 
 
-def write_report(path: PathLike, data: ReportData) -> None:
+def render(data: ReportData) -> str:
     environment = Environment(
-        loader=PackageLoader("mien.evaluation"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("mien.evaluation.reports"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters.update(svg=_svg, thumbnail=_thumbnail, percent=_percent)
-    page = environment.get_template("report.html").render(data=data, charts=_charts(data))
-    with replacing(path) as temporary:
-        temporary.write_text(page, encoding="utf-8", errors="replace")
+    return environment.get_template("report.html").render(data=data, charts=_charts(data))
 
 
 def _charts(data: ReportData) -> dict[str, Figure]:

@@ -12,18 +12,18 @@ from mien._internal.arrays import Array, Bools, Doubles, Indices
 from mien._internal.parallel import batches, threaded
 from mien.evaluation import measures
 from mien.evaluation.bench import Bench, rows_of
-from mien.evaluation.judging import ROWS, Answers, answer_all, templates_of
-from mien.evaluation.measures import GroupTally, ScoreTally
-from mien.evaluation.outcome import (
+from mien.evaluation.figures import (
     NO_FACE,
-    Evaluation,
     Figures,
-    Scored,
     count_verdicts,
     curve_figures,
     rank_figures,
     verdict_figures,
+    verdict_shares,
 )
+from mien.evaluation.judging import ROWS, Answers, answer_all, templates_of
+from mien.evaluation.measures import GroupTally, ScoreTally
+from mien.evaluation.outcome import Evaluation, Scored
 from mien.model.model import Model
 from mien.training.faceset import FaceSet
 
@@ -58,7 +58,7 @@ def model_scorer(bench: Bench, model: Model, faces: FaceSet, photos: int) -> Sco
     return score
 
 
-class Census:
+class PairCounter:
     """Counts the pairs of some grids. Two photos of one session are no pair."""
 
     def __init__(
@@ -89,6 +89,7 @@ class Census:
             widths = [rate.high - rate.low for rate in (everyone.false_rejects, everyone.false_accepts) if rate]
             more |= {"accuracy": counts.accuracy(0, balanced=True), "standard_error": math.hypot(*widths) / 4 / 1.96}
             more |= verdict_figures(self._total.verdicts, tally.reliability, counts)
+            more |= verdict_shares(self._total.verdicts, counts.different_pairs, counts.same_pairs)
         if cmc is not None:
             more |= {**rank_figures(cmc), "ranked": len(ranked)}
         if groups:
