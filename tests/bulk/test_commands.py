@@ -5,6 +5,7 @@ import pytest
 
 import mien
 from mien.cli import main
+from mien.model.loading import save_landmarks
 
 
 @pytest.fixture
@@ -56,6 +57,24 @@ def test_a_mistaken_output_destroys_nothing(run):
     assert run("gallery export g.db pairs.csv --overwrite")[0] == 0
     with pytest.raises(mien.MienError, match="is not a mien model file"):
         mien.train("club", "g.db")
+
+
+@pytest.mark.parametrize("line", ["embed club/李雷 -o out.npz", "compare pairs.csv -o out.csv"])
+def test_an_output_is_private_and_replaces_only_its_own_kind(run, line):
+    Path("pairs.csv").write_text("a,b\nclub/Grace/0.jpg,club/Grace/0.jpg\n")
+    (output := Path(line.split()[-1])).write_text("my notes")
+    assert (run(line)[0], output.read_text()) == (2, "my notes")
+    assert (run(f"{line} --overwrite")[0], run(line)[0], output.stat().st_mode & 0o77) == (0, 0, 0)
+
+
+def test_a_model_replaces_only_a_model(tmp_path):
+    model, path = mien.load(), tmp_path / "mine.mien"
+    save_landmarks(path, model.finder.locator, {})
+    with pytest.raises(mien.MienError, match="is not a mien model file"):
+        model.save(path)
+    model.save(path, overwrite=True)
+    model.save(path)
+    assert mien.load(path).fingerprint == model.fingerprint
 
 
 def test_landmarks_are_not_written_over_their_labels(club):

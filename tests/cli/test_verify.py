@@ -83,6 +83,20 @@ def test_explain_writes_a_picture_but_never_over_a_photo(run, tmp_path):
     assert (tmp_path / "b.png").read_bytes() == COLLINS.read_bytes()
 
 
+@pytest.mark.parametrize("name", ["why.png", "why.jpg", "why.webp"])
+def test_explain_replaces_only_an_explanation(run, tmp_path, name):
+    explain, path = ("verify", HOPPER, HOPPER, "--explain", name), tmp_path / name
+    head(COLLINS).resize((1116, 536)).save(path)
+    before = path.read_bytes()
+    status, _, err = run(*explain)
+    assert (status, "--overwrite" in err, path.read_bytes()) == (2, True, before)
+    assert [run(*explain, "--overwrite")[0], run(*explain, "--jobs", 1)[0], path.stat().st_mode & 0o77] == [0, 0, 0]
+    unsigned = Image.new("RGB", (1116, 536), "white")  # as version 0.1 drew them
+    unsigned.paste(head(COLLINS), (24, 96))
+    unsigned.save(path, quality=92)
+    assert run(*explain)[0] == 0
+
+
 def test_detect_keeps_going_past_a_bad_file(run):
     status, out, err = run("detect", HOPPER, "gone.jpg", FACELESS[0], COLLINS, "--jobs", 2)
     rows = json.loads(out)
@@ -102,6 +116,7 @@ def test_drawing_replaces_no_file(run, tmp_path):
     status, out, _ = run("detect", ".", "--draw", ".")
     assert (status, [row["drawn"] for row in json.loads(out)]) == (0, ["a-2.jpg", "a-3.jpg", "a-4.jpg"])
     assert [photo.read_bytes() for photo in photos] == before
+    assert (tmp_path / "a-2.jpg").stat().st_mode & 0o77 == 0
     with Image.open("a-2.jpg") as drawn:
         assert drawn.convert("HSV").getextrema()[1][1] > 200
 

@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -35,6 +36,7 @@ def main(args: Sequence[str] | None = None) -> int:
         # Imports make a great many objects that live to the end. Searching them for garbage takes a fifth of a run.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        warnings.filterwarnings("ignore", module=r"PIL\.")  # about metadata and sizes, which mien checks itself
     args = list(sys.argv[1:] if args is None else args)
     logging.getLogger("mien").setLevel(logging.INFO)
     logging.getLogger("mien").addHandler(_NOTES)
