@@ -8,6 +8,7 @@ import mien
 from mien.bulk import cluster
 from mien.bulk.workers import Run, embed_each
 from mien.datasets.folder import find_photos
+from mien.images import reduction
 
 
 @pytest.fixture
@@ -46,3 +47,20 @@ def test_a_scheduler_that_has_gone_is_one_line(club, scheduler, monkeypatch):
     scheduler.close()
     with pytest.raises(mien.MienError, match="can't reach a Dask scheduler"):
         list(embed_each(mien.load(), ["club/Grace/0.jpg"], Run(scheduler=address)))
+
+
+def test_the_scheduler_needs_no_mien(tmp_path):
+    code = "import sys; sys.modules['mien'] = None; from distributed.cli.dask_scheduler import main; main()"
+    where = ["--host=127.0.0.1", "--port=0", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    file = f"--scheduler-file={tmp_path / 'scheduler.json'}"
+    worker = [sys.executable, "-m", "distributed.cli.dask_worker", file, "--host=127.0.0.1", "--no-nanny", *where[2:]]
+    commands = [sys.executable, "-c", code, file, *where], worker
+    processes = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in commands]
+    try:
+        with distributed.Client(scheduler_file=tmp_path / "scheduler.json", set_as_default=False) as client:
+            address = client.scheduler.address
+        assert list(cluster.distributed_map(address, reduction, 5000, [10, 20000])) == [4, 16]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()

@@ -15,7 +15,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 from mien.errors import ImageError
 from mien.images.pixels import from_array
 
-logging.getLogger("tifffile").addHandler(logging.NullHandler())  # a damaged file gets one line, from mien
+for _library in ("tifffile", "PIL.TiffImagePlugin"):  # a damaged file gets one line on stderr, from mien
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 _PAGES_SEARCHED = 4  # for one that is not a thumbnail
 _GREY_OR_RGB = {PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3}  # and their channels
