@@ -84,7 +84,7 @@ def _thumbnail(source: Source) -> str | None:
     try:
         if is_video(source):
             source = next(sample_frames(source, 1)).grey  # type: ignore[arg-type]
-        image = load_colour(source)
+        image = load_colour(source, max_side=2 * max(_THUMBNAIL))
     except ImageError:
         return None
     image.thumbnail(_THUMBNAIL)
