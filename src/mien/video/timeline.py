@@ -102,11 +102,11 @@ def _steady(times: Doubles, clock_resets: bool) -> tuple[Doubles, float]:
     if not len(steps):
         return np.arange(len(times)) * _USUAL_STEP, _USUAL_STEP
     step = float(np.median(steps))
-    times = np.interp(np.arange(len(times)), known, times[known]).astype(np.float64)
+    times = np.interp(np.arange(len(times)), known, times[known])
     if clock_resets:
         jumps = np.diff(times, prepend=times[0])
         resets = (jumps > _CLOCK_JUMP) | (jumps < -_MOST_REORDERED * step)
         parts = np.split(times, np.flatnonzero(resets))
         for before, part in pairwise(parts):
             part += before.max() + step - part.min()  # each is a view of `times`
-    return times, step
+    return np.asarray(times, np.float64), step
