@@ -100,7 +100,7 @@ def _steady(times: Doubles, clock_resets: bool) -> tuple[Doubles, float]:
     known = np.flatnonzero(np.isfinite(times))
     steps = np.diff(np.unique(times[known]))
     if not len(steps):
-        return np.arange(len(times)) * _USUAL_STEP, _USUAL_STEP
+        return np.arange(len(times), dtype=np.float64) * _USUAL_STEP, _USUAL_STEP
     step = float(np.median(steps))
     times = np.interp(np.arange(len(times)), known, times[known])
     if clock_resets:
@@ -109,4 +109,4 @@ def _steady(times: Doubles, clock_resets: bool) -> tuple[Doubles, float]:
         parts = np.split(times, np.flatnonzero(resets))
         for before, part in pairwise(parts):
             part += before.max() + step - part.min()  # each is a view of `times`
-    return np.asarray(times, np.float64), step
+    return times, step
