@@ -138,7 +138,7 @@ def test_a_list_names_its_bad_photo(model):
     with pytest.raises(mien.NoFaceError, match="coffee"):
         model.embed([HOPPER, FACELESS[0]])
     with pytest.raises(mien.NoFaceError, match="photo 2 of 2"):
-        model.embed([HOPPER, np.eye(50)])
+        model.embed([HOPPER, FACELESS[0].read_bytes()])
     with pytest.raises(mien.MienError, match="1 to 1000"):
         model.embed([])
 
@@ -155,10 +155,9 @@ def test_a_clip_follows_one_of_two_people(model):
     clip = filmed(frames)
     template = model.embed(clip)
     assert (template.faces, template.photos) == (2, 6)
-    assert [model.compare(template, model.embed(each), frr=0.05).verdict for each in (HOPPER, COLLINS)] == [
-        "same",
-        "different",
-    ]
+    hopper, collins = (model.compare(template, model.embed(each), frr=0.05) for each in (HOPPER, COLLINS))
+    assert (hopper.verdict, collins.verdict) == ("same", "unsure")
+    assert collins.probability < 0.5 < collins.may_match.probability
     with pytest.raises(mien.SeveralFacesError):
         model.embed(clip, face="only")
     with pytest.raises(mien.NoFaceError, match="hall"):

@@ -16,9 +16,9 @@ from numpy.typing import DTypeLike
 
 from mien._internal.files import Kind, PathLike, check_output, writing
 from mien.bulk.workers import LOCAL, Run, Summary, embed_each
-from mien.datasets.folder import find_photos
 from mien.errors import DataError
 from mien.faces.quality import MEASURES
+from mien.images.folders import find_photos
 from mien.model.model import Model
 from mien.model.template import Templates
 

@@ -72,7 +72,7 @@ def verify(
 
 
 def photos_in(paths: Iterable[str | Path]) -> list[Path]:
-    from mien.datasets.folder import find_photos
+    from mien.images.folders import find_photos
 
     photos: list[Path] = []
     for path in paths:

@@ -9,10 +9,11 @@ import numpy as np
 
 from mien._internal.arrays import Doubles, Indices
 from mien._internal.files import PathLike
-from mien.datasets.folder import require_folder, walk
+from mien.datasets.folder import require_folder
 from mien.datasets.text import parse_lines, read_text
 from mien.errors import DataError, ImageError
 from mien.images import IMAGE_SUFFIXES, open_binary
+from mien.images.folders import walk
 
 _PROBE_LISTS = {"fb": "fafb.srt", "fc": "fafc.srt", "dup1": "dup1.srt", "dup2": "dup2.srt"}
 _GALLERY, _TRAINING, _EYES = "feret_gallery.srt", "feret_training.srt", "coords.3368"

@@ -9,11 +9,12 @@ import numpy as np
 
 from mien._internal.arrays import Doubles
 from mien._internal.files import PathLike
-from mien.datasets.folder import require_folder, walk
+from mien.datasets.folder import require_folder
 from mien.datasets.tables import locate
 from mien.datasets.text import read_text, read_xml
 from mien.errors import DataError
 from mien.images import IMAGE_SUFFIXES
+from mien.images.folders import walk
 
 _PTS = re.compile(r"n_points:\s*(\d+)\s*\{([^}]*)\}")
 

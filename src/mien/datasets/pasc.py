@@ -7,10 +7,11 @@ import numpy as np
 
 from mien._internal.arrays import Doubles, Indices
 from mien._internal.files import PathLike
-from mien.datasets.folder import find_photos, require_folder, walk
+from mien.datasets.folder import require_folder
 from mien.datasets.tables import locate, read_rows
 from mien.datasets.text import read_xml
 from mien.errors import DataError
+from mien.images.folders import find_photos, walk
 
 EYE_COLUMNS = ("file", "left_x", "left_y", "right_x", "right_y")
 

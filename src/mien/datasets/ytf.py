@@ -9,9 +9,10 @@ import numpy as np
 
 from mien._internal.arrays import Bools, Doubles, Indices
 from mien._internal.files import PathLike
-from mien.datasets.folder import find_photos, require_folder
+from mien.datasets.folder import require_folder
 from mien.datasets.text import first_existing, parse_lines
 from mien.errors import DataError
+from mien.images.folders import find_photos
 
 _FRAME_FOLDERS = ("frame_images_DB", "aligned_images_DB", "frames")
 

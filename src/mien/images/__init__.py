@@ -1,9 +1,9 @@
 """Read photos in any usual format, upright and in bounded memory."""
 
 from mien.images.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES, VIDEO_SUFFIXES
-from mien.images.loading import decoding_bytes, load_colour, load_image
+from mien.images.loading import BlankImageError, decoding_bytes, load_colour, load_image
 from mien.images.photo import MAX_PIXELS, MAX_SIDE, Photo, reduction
-from mien.images.sources import Encoded, Source, name_of, open_binary
+from mien.images.sources import Encoded, Source, name_of, open_binary, read_if_open
 
 __all__ = [
     "IMAGE_SUFFIXES",
@@ -11,6 +11,7 @@ __all__ = [
     "MAX_SIDE",
     "UNREADABLE_SUFFIXES",
     "VIDEO_SUFFIXES",
+    "BlankImageError",
     "Encoded",
     "Photo",
     "Source",
@@ -19,5 +20,6 @@ __all__ = [
     "load_image",
     "name_of",
     "open_binary",
+    "read_if_open",
     "reduction",
 ]

@@ -29,6 +29,10 @@ _TURNS = {
 }
 
 
+class BlankImageError(ImageError):
+    """An image is one flat shade, as an unlit frame is."""
+
+
 def load_image(source: Source, name: str | None = None, *, max_side: int = MAX_SIDE) -> Photo:
     """Read `source` as grey, halved until it fits `max_side`, or raise ImageError.
 
@@ -38,7 +42,7 @@ def load_image(source: Source, name: str | None = None, *, max_side: int = MAX_S
     grey, scale, origin = _load(source, name, "L", max_side)
     pixels = np.array(grey)
     if pixels.min() == pixels.max():
-        raise ImageError(f"{name}: the image is blank (one flat shade)")
+        raise BlankImageError(f"{name}: the image is blank (one flat shade)")
     return Photo(pixels, float(scale), name, origin)
 
 

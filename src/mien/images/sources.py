@@ -4,7 +4,7 @@ import io
 import os
 import stat
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -15,6 +15,8 @@ from mien.errors import BASE64, ImageError
 Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview
 Source = Encoded | Image.Image | Array
 
+MAX_OPEN_BYTES = 10**9
+
 
 def name_of(source: object) -> str:
     """What messages call `source`."""
@@ -23,6 +25,27 @@ def name_of(source: object) -> str:
     if isinstance(source, np.ndarray):
         return "image array"
     return os.fsdecode(getattr(source, "filename", "")) or "image"
+
+
+def read_if_open(source: Any, name: str | None = None) -> tuple[Any, str | None]:
+    """All the bytes of an open file, and its name unless `name` is given. Any other source is returned as it is."""
+    if not hasattr(source, "read"):
+        return source, name
+    own = getattr(source, "name", None)
+    name = name or (own if isinstance(own, str) else "open file")
+    if isinstance(source, io.TextIOBase):
+        raise ImageError(f"{name}: the file is open as text; open it with mode 'rb'")
+    content = bytearray()
+    try:
+        if hasattr(source, "seekable") and source.seekable():
+            source.seek(0)
+        while len(content) <= MAX_OPEN_BYTES and (block := source.read(2**20)):
+            content += block
+    except (OSError, ValueError) as error:
+        raise ImageError(f"{name}: can't be read ({error})") from error
+    if len(content) > MAX_OPEN_BYTES:
+        raise ImageError(f"{name}: an open file may hold at most {MAX_OPEN_BYTES // 10**6} MB; give its path")
+    return content, name
 
 
 def open_binary(source: Encoded, name: str) -> BinaryIO:

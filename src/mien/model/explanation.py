@@ -13,9 +13,11 @@ from mien._internal.arrays import Floats
 from mien.errors import NoFaceError
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.regions import REGIONS, region_map
-from mien.images import load_image
+from mien.images import BlankImageError, load_image, read_if_open
+from mien.model import reading
 from mien.model.explanation_picture import draw_explanation
-from mien.model.model import Model, Photos
+from mien.model.model import Model
+from mien.model.reading import Photos
 from mien.model.result import Result
 from mien.model.template import Template
 from mien.video import is_video, sample_frames
@@ -52,9 +54,8 @@ def explain(
     names: tuple[str | None, str | None] = (None, None),
 ) -> Explanation:
     """`model.verify(a, b)`, with the part that each region played. `names` are what errors call the two sides."""
-    model.rates(far, frr)
-    templates = model.embed(a, face=face, name=names[0]), model.embed(b, face=face, name=names[1])
-    result = model.compare(*templates, far=far, frr=frr)
+    (a, first_name), (b, second_name) = reading.gathered(a, names[0]), reading.gathered(b, names[1])
+    result, templates = reading.verify(model, a, b, far, frr, face, (first_name, second_name))
     first, second = (
         _typical(model, photos, template, face or model.face)
         for photos, template in zip((a, b), templates, strict=True)
@@ -81,8 +82,8 @@ def _blurred_in_turn(chip: Aligned) -> Aligned:
 
 def _typical(model: Model, photos: Photos, template: Template, choice: str) -> Aligned:
     """The face in `photos` that is nearest to their `template`."""
-    listed: Any = photos if isinstance(photos, list | tuple) else [photos]
-    if template.face:
+    listed = [read_if_open(each)[0] for each in (photos if isinstance(photos, list | tuple) else [photos])]
+    if template.face and len(listed) == 1:
         return model.finder.align(load_image(listed[0]), template.face)
     chips = [chip for source in listed[:: -(-len(listed) // _MOST_SOURCES)] for chip in _chips(model, source, choice)]
     return min(chips, key=lambda chip: float(np.linalg.norm(_encode(model, chip) - template.vector)))
@@ -90,8 +91,9 @@ def _typical(model: Model, photos: Photos, template: Template, choice: str) -> A
 
 def _chips(model: Model, source: Any, choice: str) -> Iterator[Aligned]:
     if not is_video(source):
-        photo = load_image(source)
-        yield model.finder.align(photo, model.finder.one(photo, choice)[0])
+        with suppress(NoFaceError, BlankImageError):  # a frame that the template left out
+            photo = load_image(source)
+            yield model.finder.align(photo, model.finder.one(photo, choice)[0])
         return
     for frame in sample_frames(source):
         with suppress(NoFaceError):

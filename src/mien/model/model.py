@@ -1,8 +1,6 @@
 """A trained model: find a face, make its template, compare two."""
 
-import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,22 +10,20 @@ from numpy.typing import ArrayLike
 
 from mien._internal.arrays import Bytes
 from mien._internal.files import PathLike
-from mien.errors import MienError, ModelError, NoFaceError, SeveralFacesError
+from mien.errors import MienError, ModelError
 from mien.faces.finder import Face, FaceFinder
 from mien.faces.quality import quality_of
-from mien.images import Encoded, Photo, Source, load_image, name_of
-from mien.model import storage
-from mien.model.clips import follow
+from mien.images import Photo, load_image, read_if_open
+from mien.model import reading, storage
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, usable
 from mien.model.embedding import Embedding, distinct_rows
+from mien.model.others import reconsidered
+from mien.model.reading import MAX_POOLED as MAX_POOLED
+from mien.model.reading import Input
+from mien.model.reading import Photos as Photos
 from mien.model.result import Result, Side, Verdict
 from mien.model.template import Template, Templates, Vectors
-from mien.video import is_video, sample_frames
 
-Photos = Source | Sequence[Source]
-"""One photo or clip, or a list of them that all show one person."""
-
-MAX_POOLED = 1000
 _MIXED_SHARE = 0.25  # of a pool's photos; someone with a smaller share barely moves its template
 _VERDICTS: dict[int, Verdict] = {1: "same", -1: "different", 0: "unsure"}
 
@@ -71,62 +67,53 @@ class Model:
             "least_frr": self.decision.reject.least_rate,
         }
 
-    def detect(self, image: Source, name: str | None = None) -> list[Face]:
+    def detect(self, image: Input, name: str | None = None) -> list[Face]:
         """Every face in a photo, largest first."""
-        return self.finder.all(load_image(image, name))
+        return self.finder.all(load_image(*read_if_open(image, name)))
+
+    def align(self, image: Input, face: str | Face | None = None, *, name: str | None = None) -> Bytes:
+        """The grey crop that the face's template is made from: upright, with the eyes at fixed places."""
+        photo = load_image(*read_if_open(image, name))
+        crop: Bytes = self.finder.align(photo, reading.choose(self, photo, face, {})[0]).images[0]
+        return crop
 
     def embed(
         self,
         photos: Photos,
         *,
-        face: str | None = None,
+        face: str | Face | None = None,
         box: ArrayLike | None = None,
         eyes: ArrayLike | None = None,
         landmarks: ArrayLike | None = None,
         name: str | None = None,
+        others: bool = False,
     ) -> Template:
         """The template of the face in `photos`. `name` is what errors call them.
 
-        For one photo, a `box` (x, y, width, height), `eyes` or `landmarks` take the detector's place.
+        For one photo, a `face` from `detect`, a `box` (x, y, width, height), `eyes` or `landmarks` take the detector's
+        place. The template's `others` are the faces at least half as wide; with `others`, all usable ones.
         """
-        hint = {
-            kind: place for kind, place in (("box", box), ("eyes", eyes), ("landmarks", landmarks)) if place is not None
-        }
-        several = isinstance(photos, list | tuple)
-        source: Any = photos
-        if hint and (several or is_video(source)):
-            raise MienError("a box, eyes or landmarks go with one photo, not with a list or a clip")
-        if several:
-            return self.pool(self.embed_list(source, face=face, name=name))
-        if is_video(source):
-            return self._embed_clip(source, face or self.face, name or name_of(source))
-        photo = load_image(source, name)
-        found, count = (self.finder.given(photo, hint), 1) if hint else self.finder.one(photo, face or self.face)
-        return self.template_of(photo, found, count)
+        places = {"box": box, "eyes": eyes, "landmarks": landmarks}
+        hint = {kind: place for kind, place in places.items() if place is not None}
+        return reading.embed(self, photos, face, hint, name, others)
 
-    def _embed_clip(self, clip: Encoded, choice: str, name: str) -> Template:
-        frames: list[list[Template]] = []
-        for photo in sample_frames(clip, name=name):
-            with suppress(NoFaceError):
-                frames.append([self.template_of(photo, face) for face in self.finder.rivals(photo, choice)])
-        if not frames:
-            raise NoFaceError(f"{name}: no face found in the clip")
-        followed, count = follow(frames, self.judge_all)
-        if choice == "only" and count > 1:
-            raise SeveralFacesError(f"{name}: the clip shows more than one person; cut it to one")
-        return replace(self.pool(followed), face=None, faces=count, mixed=False)
+    def embed_all(self, image: Input, name: str | None = None) -> list[Template]:
+        """A template for every face in a photo, largest first. One that can get no verdict has a `fault`."""
+        photo = load_image(*read_if_open(image, name))
+        faces = self.finder.all(photo)
+        return [self.template_of(photo, face, len(faces)) for face in faces]
 
     def embed_list(
-        self, photos: Sequence[Source | Template], *, face: str | None = None, name: str | None = None
+        self, photos: Sequence[Input | Template], *, face: str | None = None, name: str | None = None
     ) -> list[Template]:
-        """A template for each photo or clip. Templates pass through."""
-        if not 0 < len(photos) <= MAX_POOLED:
-            raise MienError(f"a list must hold 1 to {MAX_POOLED} photos, not {len(photos)}")
-        places = (f"{name or 'the list'}, photo {row + 1} of {len(photos)}" for row in range(len(photos)))
-        return [
-            each if isinstance(each, Template) else self.embed(each, face=face, name=_unless_named(each, place))
-            for each, place in zip(photos, places, strict=True)
-        ]
+        """A template for each photo or clip of one person. Templates pass through."""
+        return [self.embed(each, face=face, name=label) for each, label in reading.labelled(photos, name)]
+
+    def embed_batch(
+        self, photos: Iterable[Photos], *, face: str | None = None, jobs: int | None = None
+    ) -> list[Template | MienError]:
+        """For each photo its template, or the error that `embed` would raise. It uses `jobs` threads, or all cores."""
+        return reading.embed_batch(self, photos, face, jobs)
 
     def template_of(self, photo: Photo, face: Face, faces: int = 1) -> Template:
         chip = self.finder.align(photo, face)
@@ -142,7 +129,8 @@ class Model:
         stack = stack.take(good) if good.any() else stack
         vector, quality = self.embedding.pool(stack.vectors, stack.quality)
         mixed = any(each.mixed for each in templates) or self._disagree(stack, vector)
-        return Template(vector, quality, self.fingerprint, None, max(each.faces for each in templates), mixed)
+        others = tuple(other for each in templates for other in each.others)
+        return Template(vector, quality, self.fingerprint, None, max(each.faces for each in templates), mixed, others)
 
     def _disagree(self, stack: Templates, pooled: Vectors) -> bool:
         """Whether many photos speak against the most typical one. A pool of two people would pass for either."""
@@ -152,11 +140,18 @@ class Model:
             len(stack) > 1 and (self.judge(stack, stack.take(typical)).for_different > 0).mean() >= _MIXED_SHARE
         )
 
-    def verify(self, a: Photos, b: Photos, *, far: float | None = None, frr: float | None = None) -> Result:
-        """Whether `a` and `b` show one person."""
-        self.rates(far, frr)
-        first = self.embed(a, name=_unless_named(a, "the first image"))
-        return self.compare(first, self.embed(b, name=_unless_named(b, "the second image")), far=far, frr=frr)
+    def verify(
+        self,
+        a: Photos,
+        b: Photos,
+        *,
+        far: float | None = None,
+        frr: float | None = None,
+        face: str | None = None,
+        names: tuple[str | None, str | None] = (None, None),
+    ) -> Result:
+        """Whether `a` and `b` show one person. `different` holds for every usable face in them."""
+        return reading.verify(self, a, b, far, frr, face, names)[0]
 
     def compare(self, a: Template, b: Template, *, far: float | None = None, frr: float | None = None) -> Result:
         """`same` keeps false accepts within `far` (0.1%), and `different` keeps false rejects within `frr` (1%)."""
@@ -179,7 +174,7 @@ class Model:
         # A photo shows the same person as itself, however poor it is.
         verdicts = np.where(first.copies(second), 1, self.decision.verdicts(judged, far, frr))
         columns = verdicts, judged.probability, judged.uncertainty, judged.score, judged.deviation
-        return [
+        results = [
             Result(
                 _VERDICTS[verdict],
                 probability,
@@ -195,6 +190,7 @@ class Model:
                 pairs, *(column.tolist() for column in columns), strict=True
             )
         ]
+        return [reconsidered(self, result, *pair) for result, pair in zip(results, pairs, strict=True)]
 
     def judge(self, a: Templates, b: Templates) -> Judgements:
         """Each row of `a` against the same row of `b`, or against its only row."""
@@ -241,8 +237,3 @@ class Model:
         if score > 0:
             return f"the faces are alike, but not enough for a false-accept rate of {100 * far:g}%"
         return f"the faces differ, but not enough for a false-reject rate of {100 * frr:g}%"
-
-
-def _unless_named(source: object, place: str) -> str | None:
-    """Errors call a file by its path, and anything else by its `place` in the call."""
-    return None if isinstance(source, str | os.PathLike) or bool(getattr(source, "filename", None)) else place

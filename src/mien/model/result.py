@@ -1,18 +1,19 @@
 """The answer to one comparison."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from mien.model.template import Template
 
 Verdict = Literal["same", "different", "unsure"]
+Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
 class Side:
     """What was compared on one side: the face's box if it came from one photo, and how many faces were there."""
 
-    box: tuple[float, float, float, float] | None
+    box: Box | None
     faces: int
     photos: int
 
@@ -22,12 +23,22 @@ class Side:
 
 
 @dataclass(frozen=True)
+class Match:
+    """Two faces that may be one person, though the chosen faces are not. A box is None for a pooled face."""
+
+    a: Box | None
+    b: Box | None
+    probability: float
+
+
+@dataclass(frozen=True)
 class Result:
     """True only if the verdict is `same`.
 
     probability: of the same person, given even odds beforehand.
     uncertainty: how far that probability moves within one deviation of the Gaussian process, from 0 to 0.5.
     score: the log odds of the same person. reason: why the verdict is `unsure`, else None.
+    may_match: the faces that keep the verdict from being `different`, if they are not the chosen ones.
     """
 
     verdict: Verdict
@@ -39,6 +50,7 @@ class Result:
     frr: float
     a: Side
     b: Side
+    may_match: Match | None = None
 
     def __bool__(self) -> bool:
         return self.verdict == "same"
@@ -50,4 +62,4 @@ class Result:
         return f"{bound}{shown:.4f} of the same person, given even odds beforehand"
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"prior": 0.5, "a": dict(vars(self.a)), "b": dict(vars(self.b))}
+        return asdict(self) | {"prior": 0.5}

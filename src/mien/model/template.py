@@ -22,7 +22,8 @@ _HEADER = _FINGERPRINT_BYTES + 4 * MEASURES
 class Template:
     """One face, from one photo or pooled from several. Only a model with the same `embedding` can compare it.
 
-    `face` and `faces` tell which face was used and how many were found. `to_bytes` leaves these two out.
+    `face` and `faces` tell which face was used and how many were found. `others` are the usable faces that
+    were seen beside it, for which `different` must hold too. `to_bytes` leaves these three out.
     `mixed` tells that the pooled photos seem to show several people, which makes every comparison `unsure`.
     """
 
@@ -32,6 +33,7 @@ class Template:
     face: Face | None = None
     faces: int = 1
     mixed: bool = False
+    others: tuple["Template", ...] = ()
 
     @property
     def photos(self) -> int:
