@@ -1,4 +1,4 @@
-"""OpenCV's histograms of gradients, square-rooted."""
+"""Histograms of gradients, square-rooted."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -37,16 +37,29 @@ class LandmarkSift(PerFace):
 
 @dataclass(frozen=True)
 class OrientedGradients(PerFace):
-    """Blocks of 2x2 cells, one cell apart, with `bins` directions around the full circle."""
+    """Blocks of 2x2 cells, one cell apart, with `bins` directions around the full circle.
+
+    The values are those of OpenCV 4's `HOGDescriptor`, which OpenCV 5 lacks.
+    """
 
     cell: int
     bins: int
 
     def features(self, image: Bytes, landmarks: Floats) -> Array:
-        image, cell = np.ascontiguousarray(whole_cells(image, self.cell, 2)), (self.cell, self.cell)
-        block = (2 * self.cell, 2 * self.cell)
-        hog = cv2.HOGDescriptor(image.shape[::-1], block, cell, cell, self.bins, _signedGradient=True)
-        roots: Array = np.sqrt(hog.compute(image))
+        grey = np.pad(whole_cells(image, self.cell, 2).astype(np.float32), 1, "reflect")
+        lengths, angles = cv2.cartToPolar(grey[1:-1, 2:] - grey[1:-1, :-2], grey[2:, 1:-1] - grey[:-2, 1:-1])
+        off = (angles[..., None] * (self.bins / (2 * np.pi)) - 0.5 - np.arange(self.bins, dtype=np.float32)) % self.bins
+        votes = lengths[..., None] * np.maximum(1 - np.minimum(off, self.bins - off), 0)
+        # Each pixel is shared between the nearest cells, under a Gaussian window over the block.
+        places = np.arange(2 * self.cell)
+        shares = np.maximum(1 - np.abs((places[:, None] + 0.5) / self.cell - [0.5, 1.5]), 0)
+        weights = (shares * np.exp(-2 * (places[:, None] / self.cell - 1) ** 2)).astype(np.float32)
+        for axis in (1, 0):
+            windows = np.lib.stride_tricks.sliding_window_view(votes, len(places), axis)
+            votes = np.take(windows, np.arange(0, windows.shape[axis], self.cell), axis) @ weights
+        blocks = votes.transpose(1, 0, 3, 4, 2).reshape(-1, 4 * self.bins)  # column by column
+        clipped = np.minimum(blocks / (np.linalg.norm(blocks, axis=1, keepdims=True) + 0.4 * self.bins), 0.2)
+        roots: Array = np.sqrt(clipped / (np.linalg.norm(clipped, axis=1, keepdims=True) + 1e-3)).ravel()
         return roots
 
 
