@@ -170,6 +170,7 @@ def test_an_explanation_has_the_verdict_and_leans_its_way(model):
         assert explained.result == model.verify(HOPPER, other)
         assert tuple(explained.regions) == REGIONS
         assert sign * sum(explained.regions.values()) > 0
+        assert sum(explained.regions.values()) == pytest.approx(explained.result.score)
         assert mien.explain(model, other, HOPPER).regions == explained.regions
 
 
@@ -182,6 +183,7 @@ def test_a_swapped_region_stops_speaking_for(model):
     forged[116:144, 52:108] = b.images[0][116:144, 52:108]
     before, after = (mien.explain(model, a.images[0], image).regions for image in (a.images[0], forged))
     assert min(REGIONS, key=lambda name: after[name] / before[name]) == "mouth"
+    assert before["mouth"] > 0
 
 
 def test_lists_and_clips_are_explained_by_a_typical_face(model):

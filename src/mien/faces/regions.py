@@ -19,11 +19,12 @@ def region_map(landmarks: Floats, zoom: int = 1) -> Bytes:
     eyes, mouth = (left + right) / 2, sum(corners) / 2
     unit = CHIP.eye_distance * zoom
     size = CHIP.height * zoom, CHIP.width * zoom
-    y, x = np.ogrid[: size[0], : size[1]]
+    y = np.arange(size[0])[:, None]
 
     def oval(centre: complex, across: float, down: float) -> Bools:
-        inside: Bools = ((x - centre.real) / across) ** 2 <= unit**2 - ((y - centre.imag) / down) ** 2
-        return inside
+        mask = np.zeros(size, np.uint8)
+        cv2.ellipse(mask, ((centre.real, centre.imag), (2 * across * unit, 2 * down * unit), 0), (1,), cv2.FILLED)
+        return mask.view(bool)
 
     # Five points don't tell where the jaw is, so an average one stands in.
     arc = np.exp(1j * np.linspace(0, np.pi, 17))

@@ -33,11 +33,14 @@ class BlankImageError(ImageError):
     """An image is one flat shade, as an unlit frame is."""
 
 
-def load_image(source: Source, name: str | None = None, *, max_side: int = MAX_SIDE) -> Photo:
+def load_image(source: Source | Photo, name: str | None = None, *, max_side: int = MAX_SIDE) -> Photo:
     """Read `source` as grey, halved until it fits `max_side`, or raise ImageError.
 
     Arrays are grey, RGB or RGBA, with channels last. The smaller `max_side` is, the faster a JPEG decodes.
+    A `Photo` has been read already, and passes through.
     """
+    if isinstance(source, Photo):
+        return source
     name = name or name_of(source)
     grey, scale, origin = _load(source, name, "L", max_side)
     pixels = np.array(grey)

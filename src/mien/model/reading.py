@@ -25,7 +25,7 @@ from mien.video import is_video
 if TYPE_CHECKING:
     from mien.model.model import Model
 
-Input = Source | IO[bytes]
+Input = Source | IO[bytes] | Photo
 Photos = Input | Template | Sequence[Input | Template]
 """One photo or clip, or a list or folder of them that all show one person. Templates pass through."""
 
@@ -77,17 +77,26 @@ def verify(
 ) -> tuple[Result, list[Template]]:
     """The result, and the two templates. Small faces are slow to find, so they are sought only before `different`."""
     model.rates(far, frr)
-    sides = [
-        gathered(side, name or unless_named(side, place))
-        for side, name, place in zip((a, b), names, ("the first image", "the second image"), strict=True)
-    ]
-    sides = [([_rereadable(each) for each in side] if isinstance(side, list) else side, name) for side, name in sides]
+    sides = prepared(a, b, names)
     for others in (False, True):
         first, second = (model.embed(side, face=face, name=name, others=others) for side, name in sides)
         result = model.compare(first, second, far=far, frr=frr)
         if result.verdict != "different":
             break
     return result, [first, second]
+
+
+def prepared(a: Photos, b: Photos, names: tuple[str | None, str | None]) -> list[tuple[Any, str | None]]:
+    """Each side of a comparison in a form that can be read again, and its name. A single photo is decoded."""
+    sides = []
+    for photos, given, place in zip((a, b), names, ("the first image", "the second image"), strict=True):
+        side, name = gathered(photos, given or unless_named(photos, place))
+        if isinstance(side, list):
+            side = [_rereadable(each) for each in side]
+        elif not (isinstance(side, Template) or is_video(side)):
+            side = load_image(side, name)
+        sides.append((side, name))
+    return sides
 
 
 def _rereadable(source: Any) -> Any:

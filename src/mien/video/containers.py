@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import IO, TYPE_CHECKING
 
 from mien.errors import ImageError
@@ -19,6 +20,8 @@ MAX_BYTES = 4 * 10**9
 MAX_FRAME_PIXELS = 40_000_000  # 8K
 OVER_THE_LIMIT = f"over the limit of {MAX_FRAME_PIXELS // 10**6} megapixels"
 
+_FRAME_PIXELS = ContextVar("frame_pixels", default=MAX_FRAME_PIXELS)
+_FRAMES_HELD = 20  # H.264 and HEVC may refer to 16, and a few more are being decoded or converted
 _START_BYTES = 6 * 204
 _BOXES_SEARCHED = 100
 
@@ -59,6 +62,23 @@ def _container_of(source: Encoded, name: str) -> str | None:
 
 
 @contextmanager
+def frames_within(pixels: int) -> Iterator[None]:
+    """In this block and thread, FFmpeg decodes no frame much over `pixels`, whatever size a clip has declared."""
+    token = _FRAME_PIXELS.set(min(pixels, MAX_FRAME_PIXELS))
+    try:
+        yield
+    finally:
+        _FRAME_PIXELS.reset(token)
+
+
+def frame_needs(source: Encoded, name: str) -> tuple[int, int]:
+    """The pixels in a frame as the clip declares them, and the bytes that a decoder may hold for each."""
+    with opened(source, name) as video:
+        bits = video.format.padded_bits_per_pixel if video.format else 64
+        return video.width * video.height, _FRAMES_HELD * bits // 8
+
+
+@contextmanager
 def opened(source: Encoded, name: str) -> Iterator[VideoStream]:
     """Yield the clip's first video track. FFmpeg's failure in the block becomes an ImageError."""
     kind = _container_of(source, name)
@@ -69,7 +89,7 @@ def opened(source: Encoded, name: str) -> Iterator[VideoStream]:
     except ImportError as error:
         raise ImageError(f"{name}: reading video needs PyAV: pip install 'mien[video]'") from error
     # FFmpeg's own limit is a little higher, because it counts padding, and reports only "invalid argument".
-    limit = {"max_pixels": str(MAX_FRAME_PIXELS * 5 // 4)}
+    limit = {"max_pixels": str(_FRAME_PIXELS.get() * 5 // 4)}
     with open_binary(source, name) as stream:
         if stream.seek(0, os.SEEK_END) > MAX_BYTES:
             raise ImageError(f"{name}: the video is over the limit of {MAX_BYTES // 10**9} GB")
