@@ -13,9 +13,10 @@ from mien.model.model import Model
 from mien.model.result import Result
 from mien.model.template import Template
 
-COLUMNS = ("a", "b", "verdict", "probability", "uncertainty", "score", "error")
+_FORMER_COLUMNS = ("a", "b", "verdict", "probability", "uncertainty", "score", "error")
+COLUMNS = (*_FORMER_COLUMNS, "faces_a", "faces_b", "reason")
 _BATCH = 1024
-_VERDICTS = table_kind("a table from `mien compare`", COLUMNS)
+_VERDICTS = table_kind("a table from `mien compare`", COLUMNS, _FORMER_COLUMNS)
 
 
 def compare_table(
@@ -36,8 +37,9 @@ def compare_table(
     def row(pair: Pair, result: Result | str) -> tuple[object, ...]:
         counts["failed" if isinstance(result, str) else result.verdict] += 1
         if isinstance(result, str):
-            return pair.a, pair.b, None, None, None, None, result
-        return pair.a, pair.b, result.verdict, result.probability, result.uncertainty, result.score, None
+            return pair.a, pair.b, None, None, None, None, result, None, None, None
+        figures = result.probability, result.uncertainty, result.score
+        return pair.a, pair.b, result.verdict, *figures, None, result.a.faces, result.b.faces, result.reason
 
     rows = map(row, pairs, compare_each(model, pairs, run, far=far, frr=frr))
     write_table(output, COLUMNS, rows, kind=_VERDICTS, overwrite=overwrite)
@@ -52,7 +54,7 @@ def compare_each(
     identity = cache(_identity)
     files = {identity(path): path for pair in pairs for path in pair.paths or ()}
     outcomes: dict[str, Outcome] = {}
-    for outcome, file in zip(embed_each(model, files.values(), run), files, strict=True):
+    for outcome, file in zip(embed_each(model, files.values(), run, others=True), files, strict=True):
         if isinstance(outcome, str):
             run.on_error(outcome)
         outcomes[file] = outcome

@@ -1,24 +1,25 @@
 """Templates in bulk, as an `.npz` file that NumPy opens without pickle."""
 
 import json
-import os
+import math
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from itertools import tee
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mien._internal.arrays import Doubles, Floats, Indices
 from mien._internal.files import Kind, PathLike, check_output, writing
-from mien.bulk.workers import LOCAL, Run, Summary, embed_each
+from mien.bulk.sightings import Files, Sighting, sight_each
+from mien.bulk.workers import LOCAL, Run, Summary
 from mien.errors import DataError
 from mien.faces.quality import MEASURES
-from mien.images.folders import find_photos
 from mien.model.model import Model
 from mien.model.template import Templates
 
@@ -34,15 +35,23 @@ _TEMPLATES = Kind("a file from `mien embed`", _is_templates_file)
 
 
 def embed_files(
-    model: Model, paths: PathLike | Iterable[PathLike], output: PathLike, run: Run = LOCAL, *, overwrite: bool = False
+    model: Model,
+    paths: PathLike | Iterable[PathLike],
+    output: PathLike,
+    run: Run = LOCAL,
+    *,
+    face: str | None = None,
+    overwrite: bool = False,
 ) -> Summary:
-    """Embed these files, and the photos and clips in these folders. Writes nothing if none has a face."""
-    output, roots = Path(output), [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    """Embed these files, and the photos and clips in these folders. Writes nothing if none has a face.
+
+    With `face="all"` there is a row for each face of a photo, and for each appearance in a clip.
+    """
+    output = Path(output)
     if output.suffix.lower() != ".npz":
         raise DataError(f"{output}: the name of the output must end in .npz")
     check_output(output, _TEMPLATES, overwrite=overwrite)
-    if not (total := sum(1 for _ in find_photos(roots))):
-        raise DataError(f"{roots[0] if roots else 'the list'}: holds no photos")
+    files = Files(paths)
     with ExitStack() as stack:
 
         def column(dtype: DTypeLike, *shape: int) -> _Column:
@@ -54,23 +63,24 @@ def embed_files(
             "traits": column("<f4", MEASURES),
             "boxes": column("<f4", 4),
             "faces": column("<i4"),
+            "times": column("<f8", 3),
         }
         failed = {"failed": column(str), "errors": column(str)}
-        photos, queue = tee(map(str, find_photos(roots)))
-        for done, (outcome, path) in enumerate(zip(embed_each(model, queue, run), photos, strict=True), 1):
+        for path, outcome in sight_each(model, files, run, face, faceless_fails=True):
             if isinstance(outcome, str):
-                run.on_error(outcome)
                 _append(failed, path, outcome)
-            else:
-                box = outcome.face.box if outcome.face else [np.nan] * 4
-                _append(found, path, outcome.vector, outcome.stored_quality, box, outcome.faces)
-            run.progress("Embedding", done, total)
+                continue
+            for each in outcome:
+                template, box = each.template, each.box or [np.nan] * 4
+                times = [np.nan if time is None else time for time in (each.start, each.end, each.time)]
+                _append(found, path, template.vector, template.stored_quality, box, template.faces, times)
         if not found["paths"].rows:
             raise DataError(f"{output}: not written, because no photo gave a template")
         with writing(output, _TEMPLATES, overwrite=overwrite) as file, zipfile.ZipFile(file, "w") as archive:
-            for name, value in (("format_version", FORMAT_VERSION), ("embedding", model.fingerprint)):
+            header = {"format_version": FORMAT_VERSION, "embedding": model.fingerprint, "folder": str(Path.cwd())}
+            for name, value in header.items():
                 with _member(archive, name) as stream:
-                    np.save(stream, value)
+                    np.save(stream, np.array(value))
             for name, spooled in (found | failed).items():
                 with _member(archive, name) as stream:
                     spooled.save(stream)
@@ -79,15 +89,49 @@ def embed_files(
 
 def read_templates(path: PathLike) -> tuple[list[str], Templates]:
     """The paths in a file from `embed_files`, and the template of each."""
+    stored = read_embedded(path)
+    return stored.paths, stored.templates
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    """A file from `embed_files`. Relative paths start from `folder`. `failed` has the cause for each other file."""
+
+    paths: list[str]
+    templates: Templates
+    boxes: Floats
+    faces: Indices
+    times: Doubles
+    failed: dict[str, str]
+    folder: Path
+
+    def sightings(self) -> Iterator[Sighting]:
+        places = zip(self.paths, self.boxes.tolist(), self.faces.tolist(), self.times.tolist(), strict=True)
+        for row, (path, box, faces, times) in enumerate(places):
+            template = replace(self.templates[row], faces=faces)
+            when = [] if math.isnan(times[0]) else times
+            yield Sighting(path, template, None if math.isnan(box[0]) else tuple(box), *when)
+
+
+def read_embedded(path: PathLike) -> Embedded:
     try:
         with Path(path).open("rb") as stream, np.lib.npyio.NpzFile(stream) as arrays:
             if (version := int(arrays["format_version"])) <= FORMAT_VERSION:
-                return arrays["paths"].tolist(), Templates.from_stored(
-                    arrays["vectors"], arrays["traits"], str(arrays["embedding"])
-                )
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+                return _parse(arrays)
+    except (OSError, ValueError, KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise DataError(f"{path}: can't be read as a file from `mien embed` ({error})") from error
     raise DataError(f"{path}: has format version {version}, which needs a newer mien")
+
+
+def _parse(arrays: Mapping[str, Any]) -> Embedded:
+    """Files from mien 0.1 lack `times` and `folder`."""
+    paths, boxes, faces = arrays["paths"].tolist(), arrays["boxes"], arrays["faces"]
+    templates = Templates.from_stored(arrays["vectors"], arrays["traits"], str(arrays["embedding"]))
+    times = arrays.get("times", np.full((len(paths), 3), np.nan))
+    if {len(each) for each in (templates, templates.quality, boxes, faces, times)} != {len(paths)}:
+        raise ValueError("its arrays differ in length")
+    failed = dict(zip(arrays["failed"].tolist(), arrays["errors"].tolist(), strict=True))
+    return Embedded(paths, templates, boxes, faces, times, failed, Path(str(arrays.get("folder", ""))))
 
 
 class _Column:

@@ -1,8 +1,9 @@
-"""Turn a stream of files into a stream of templates, in order and in flat memory."""
+"""Turn a stream of files into a stream of templates or other results, in order and in flat memory."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +18,10 @@ from mien.model.model import Model
 from mien.model.template import Template
 
 Item = TypeVar("Item")
-Task = tuple[Path, str, str]  # the caller's working folder, a file's path as given, and the choice of face
+Output = TypeVar("Output")
+Task = tuple[Path, str]  # the caller's working folder, and a file's path as given
+Work = Callable[[Path, str], Output]
+"""Takes a file's full path, and what errors call it. It must pickle."""
 Outcome = Template | str
 """A file's template, or the one line that says why it has none."""
 
@@ -56,17 +60,24 @@ class Summary:
 LOCAL = Run()
 
 
-def embed_each(model: Model, paths: Iterable[PathLike], run: Run = LOCAL, face: str | None = None) -> Iterator[Outcome]:
-    """One outcome for each path. It reads only a little way ahead in `paths`."""
-    check_choice(face := face or model.face)
+def embed_each(
+    model: Model, paths: Iterable[PathLike], run: Run = LOCAL, face: str | None = None, *, others: bool = False
+) -> Iterator[Outcome]:
+    """One outcome for each path. It reads only a little way ahead in `paths`. `others` is as for `Model.embed`."""
+    return each_file(partial(_embed, model, check_choice(face or model.face), others), paths, run)
+
+
+def each_file(work: Work[Output], paths: Iterable[PathLike], run: Run = LOCAL) -> Iterator[Output | str]:
+    """For each path, what `work` makes of it, or the one line that says why it failed."""
     folder = Path.cwd()
-    tasks = ((folder, os.fspath(path), face) for path in paths)
+    tasks = ((folder, os.fspath(path)) for path in paths)
     several = chunks(tasks, _FILES_PER_TASK)
+    results: Iterator[list[Output | str]]
     if run.scheduler:
-        results = distributed_map(run.scheduler, _embed_on_one_thread, model, several)
+        results = distributed_map(run.scheduler, _work_on_one_thread, work, several)
     else:
         singly = chunks(islice(tasks, TASKS_BEFORE_PROCESSES), 1)  # so that a small job uses every core
-        results = local_map(run.jobs, _embed_several, model, chain(singly, several))
+        results = local_map(run.jobs, _work_on_several, work, chain(singly, several))
     for outcomes in results:
         yield from outcomes
 
@@ -77,20 +88,23 @@ def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield chunk
 
 
-def _embed_on_one_thread(model: Model, tasks: list[Task]) -> list[Outcome]:
-    with single_threaded():
-        return _embed_several(model, tasks)
-
-
-def _embed_several(model: Model, tasks: list[Task]) -> list[Outcome]:
-    return [_embed(model, task) for task in tasks]
-
-
-def _embed(model: Model, task: Task) -> Outcome:
-    folder, name, face = task
+def attempt(work: Work[Output], path: Path, name: str) -> Output | str:
     try:
-        return model.embed(folder / name, face=face, name=name)
+        return work(path, name)
     except ModelError:  # no fault of this file's, so the rest would fail too
         raise
     except MienError as error:
         return str(error)
+
+
+def _work_on_one_thread(work: Work[Output], tasks: list[Task]) -> list[Output | str]:
+    with single_threaded():
+        return _work_on_several(work, tasks)
+
+
+def _work_on_several(work: Work[Output], tasks: list[Task]) -> list[Output | str]:
+    return [attempt(work, folder / name, name) for folder, name in tasks]
+
+
+def _embed(model: Model, face: str, others: bool, path: Path, name: str) -> Template:
+    return model.embed(path, face=face, name=name, others=others)

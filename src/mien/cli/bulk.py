@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,6 +20,14 @@ Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Use this Dask scheduler. Its workers must see the files at the same paths."),
 ]
+FaceOrAll = Annotated[
+    str,
+    typer.Option(
+        "--face",
+        metavar="largest|centre|only|all",
+        help="Which of several faces to use. `all` takes each face of a photo, and each appearance in a clip.",
+    ),
+]
 
 
 def embed(
@@ -27,7 +35,7 @@ def embed(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.npz", help="The file to write.")],
     model: options.Model = None,
     detector: options.Detector = None,
-    face: options.Face = "largest",
+    face: FaceOrAll = "largest",
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
     overwrite: options.Overwrite = False,
@@ -41,7 +49,7 @@ def embed(
     from mien.model.loading import load
 
     with running(jobs, scheduler) as run:
-        summary = embed_files(load(model, detector=detector, face=face), paths, output, run, overwrite=overwrite)
+        summary = embed_files(load(model, detector=detector), paths, output, run, face=face, overwrite=overwrite)
     finish(output, {"embedded": summary.done, "failed": summary.failed}, json)
 
 
@@ -72,11 +80,24 @@ def compare(
 
 
 @contextmanager
-def running(jobs: int | None, scheduler: str | None) -> Iterator[Run]:
+def running(jobs: int | None, scheduler: str | None, errors: list[str] | None = None) -> Iterator[Run]:
+    """A run with a progress bar. It prints each failure, and adds it to `errors`."""
     from mien.bulk.workers import Run
 
+    def on_error(message: str) -> None:
+        complain(message)
+        if errors is not None:
+            errors.append(message)
+
     with progress_bar() as progress:
-        yield Run(jobs, scheduler, progress, complain)
+        yield Run(jobs, scheduler, progress, on_error)
+
+
+def place_in_words(row: dict[str, Any]) -> str:
+    """A JSON row's file, with the time or else the box of its face."""
+    if "start" in row:
+        return f"{row['path']} from {row['start']:.1f} to {row['end']:.1f} s"
+    return str(row["path"]) + (" at x={:.0f} y={:.0f}".format(*row["box"]) if row.get("box") else "")
 
 
 def finish(output: Path, counts: dict[str, int], json: bool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -54,7 +55,8 @@ def verify(
     if explain is None:
         chosen.rates(far, frr)
         with single_threaded() if jobs else nullcontext():
-            result = chosen.verify(*(_embedded(chosen, side, jobs) for side in sides), far=far, frr=frr)
+            first, second = (_embedded(chosen, side, jobs) for side in sides)
+            result = chosen.verify(first, second, far=far, frr=frr)
     else:
         from mien.cli.pictures import check_explanation, save_explanation
         from mien.model import explanation
@@ -85,9 +87,9 @@ def photos_in(paths: Iterable[str | Path]) -> list[Path]:
 def _embedded(model: Model, photos: list[Path], jobs: int | None) -> list[Any]:
     """The templates of several photos, made on `jobs` threads. One photo, or too many, are left to `verify`."""
     from mien._internal.parallel import threaded
-    from mien.model.model import MAX_POOLED
+    from mien.model.reading import MAX_POOLED
 
-    return list(threaded(model.embed, photos, jobs)) if 1 < len(photos) <= MAX_POOLED else photos
+    return list(threaded(partial(model.embed, others=True), photos, jobs)) if 1 < len(photos) <= MAX_POOLED else photos
 
 
 def in_words(result: Result) -> Iterator[str]:
@@ -99,6 +101,8 @@ def in_words(result: Result) -> Iterator[str]:
     yield f"  probability  {result.probability_in_words()}"
     yield f"  uncertainty  {result.uncertainty:.4f}"
     yield f"  score        {result.score:+.2f}"
+    if result.may_match:
+        yield f"  the other face has a probability of {min(result.may_match.probability, 0.9999):.4f}"
     for name, side in (("A", result.a), ("B", result.b)):
         if side.photos > 1:
             yield f"  {name}: pooled {side.photos} photos"

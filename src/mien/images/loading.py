@@ -51,9 +51,14 @@ def load_image(source: Source | Photo, name: str | None = None, *, max_side: int
 
 def load_colour(source: Source, name: str | None = None, *, max_side: int | None = None) -> Image.Image:
     """An upright RGB copy of `source` without its metadata: at full size, or halved until it fits `max_side`."""
-    colour = _load(source, name or name_of(source), "RGB", max_side)[0]
+    return load_scaled_colour(source, name, max_side=max_side)[0]
+
+
+def load_scaled_colour(source: Source, name: str | None = None, *, max_side: int | None) -> tuple[Image.Image, int]:
+    """As `load_colour`, with the factor by which it was reduced."""
+    colour, scale, _ = _load(source, name or name_of(source), "RGB", max_side)
     colour.info = {}
-    return colour
+    return colour, scale
 
 
 def decoding_bytes(source: Encoded, name: str | None = None, *, colour: bool = False, max_side: int = MAX_SIDE) -> int:

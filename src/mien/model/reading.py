@@ -12,12 +12,14 @@ import numpy as np
 from PIL import Image
 
 from mien._internal.parallel import threaded
-from mien.errors import DataError, MienError, ModelError, NoFaceError
+from mien.errors import DataError, MienError, ModelError, NoFaceError, SeveralFacesError
+from mien.faces.aligned import CHIP
 from mien.faces.finder import Face, Hint, check_choice
-from mien.images import BlankImageError, Photo, Source, load_image, read_if_open
+from mien.images import MAX_SIDE, BlankImageError, Photo, Source, load_image, name_of, read_if_open
 from mien.images.folders import find_photos
 from mien.model.clips import embed_clip
 from mien.model.others import smaller_faces
+from mien.model.reprints import is_reprint
 from mien.model.result import Result
 from mien.model.template import Template
 from mien.video import is_video
@@ -30,6 +32,7 @@ Photos = Input | Template | Sequence[Input | Template]
 """One photo or clip, or a list or folder of them that all show one person. Templates pass through."""
 
 MAX_POOLED = 1000
+_FULL_DETAIL = 2 * CHIP.eye_distance  # pixels across a face in its aligned crop
 
 
 def embed(
@@ -39,7 +42,7 @@ def embed(
     if isinstance(source, Template):
         return source
     if not (isinstance(source, list) or is_video(source)):
-        return _embed_photo(model, load_image(source, name), face, hint, others)
+        return _embed_photo(model, source, name, face, hint, others)
     if hint or isinstance(face, Face):
         raise MienError("a Face, box, eyes or landmarks go with one photo, not with a list or a clip")
     if isinstance(source, list):
@@ -154,6 +157,15 @@ def _embed_frames_and_files(
     return templates
 
 
+def embed_all(model: Model, image: Input, name: str | None) -> list[Template]:
+    source, name = read_if_open(image, name)
+    if is_video(source):
+        raise MienError(f"{name or name_of(source)}: is a clip; mien.track gives each appearance in it")
+    photo = load_image(source, name)
+    faces = model.finder.all(photo)
+    return [replace(each, faces=len(faces)) for each in _templates(model, source, photo, faces)]
+
+
 def choose(model: Model, photo: Photo, face: str | Face | None, hint: Hint) -> list[Face]:
     """The face that the caller means, and then its rivals."""
     if isinstance(face, Face):
@@ -163,15 +175,27 @@ def choose(model: Model, photo: Photo, face: str | Face | None, hint: Hint) -> l
         return [face]
     if hint:
         return [model.finder.given(photo, hint)]
-    choice = face or model.face
-    return [model.finder.one(photo, choice)[0]] if choice == "only" else model.finder.rivals(photo, choice)
+    chosen, *rivals = model.finder.rivals(photo, choice := face or model.face)
+    if choice == "only" and not all(is_reprint(model, photo, chosen, each) for each in rivals):
+        raise SeveralFacesError(f"{photo.name}: {1 + len(rivals)} faces found; crop the photo to one")
+    return [chosen] if choice == "only" else [chosen, *rivals]
 
 
-def _embed_photo(model: Model, photo: Photo, face: str | Face | None, hint: Hint, others: bool) -> Template:
+def _embed_photo(
+    model: Model, source: Any, name: str | None, face: str | Face | None, hint: Hint, others: bool
+) -> Template:
+    photo = load_image(source, name)
     faces = choose(model, photo, face, hint)
     rivals = len(faces)
     if others and not hint and not isinstance(face, Face):
         faces += smaller_faces(model, photo, faces)
-    chosen, *rest = (model.template_of(photo, each) for each in faces)
+    chosen, *rest = _templates(model, source, photo, faces)
     count = rivals + sum(not each.fault for each in rest[rivals - 1 :])
     return replace(chosen, faces=count, others=tuple(each for each in rest if not each.fault))
+
+
+def _templates(model: Model, source: Any, photo: Photo, faces: Sequence[Face]) -> list[Template]:
+    """A large photo is searched at a reduced size. If that leaves a face short of pixels, it is read again, finer."""
+    coarse = [photo.scale > 1 and face.size < _FULL_DETAIL * photo.scale for face in faces]
+    finer = load_image(source, photo.name, max_side=2 * MAX_SIDE) if any(coarse) else photo
+    return [model.template_of(finer if short else photo, face) for face, short in zip(faces, coarse, strict=True)]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mien._internal.arrays import Bools, Bytes
+from mien._internal.parallel import Progress, silent
 from mien.errors import ImageError, MienError
 from mien.images import MAX_SIDE, Encoded, Photo, name_of, reduction
 from mien.video.containers import OVER_THE_LIMIT, opened, packets
@@ -50,11 +51,36 @@ def timed_frames(
     A frame that lasts for several ticks comes once, and blank and damaged ones are left out. Frames are halved until
     they fit `max_side`.
     """
-    if not 0 < rate < math.inf:
-        raise MienError(f"rate must be a positive number of frames a second, not {rate}")
+    for start, _, photo in lasting_frames(source, rate, name, max_side=max_side):
+        yield start, photo
+
+
+def lasting_frames(
+    source: Encoded, rate: float, name: str | None = None, *, max_side: int = MAX_SIDE, progress: Progress = silent
+) -> Iterator[tuple[float, float, Photo]]:
+    """As `timed_frames`, with the seconds at which each frame appears and at which the next tick's frame does."""
+    name = name or name_of(source)
+    check_rate(rate)
+    timeline = read_timeline(source, name)
+    keep = timeline.on_show(rate)
+    starts = np.sort(timeline.times[keep])
+    ends = np.append(starts, timeline.duration)
+    for start, photo in _photos(source, name, timeline, keep, max_side):
+        yield start, float(ends[np.searchsorted(starts, start, "right")]), photo
+        progress("Following faces, in seconds", int(start), int(timeline.duration))
+
+
+def frames_at(source: Encoded, times: Collection[float], name: str | None = None) -> Iterator[tuple[float, Photo]]:
+    """The frames that `timed_frames` gave with these `times`, in the clip's order."""
     name = name or name_of(source)
     timeline = read_timeline(source, name)
-    yield from _photos(source, name, timeline, timeline.on_show(rate), max_side)
+    if (keep := timeline.shown & np.isin(timeline.times, list(times))).any():
+        yield from _photos(source, name, timeline, keep, MAX_SIDE)
+
+
+def check_rate(rate: float, name: str = "rate") -> None:
+    if not 0 < rate < math.inf:
+        raise MienError(f"{name} must be a positive number of frames a second, not {rate}")
 
 
 def _photos(

@@ -1,0 +1,1 @@
+"""Whole collections of photos: group them by person, find one person, and audit their labels."""

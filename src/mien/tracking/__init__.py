@@ -1,0 +1,1 @@
+"""Follow every face through a clip or a live stream, and pool each appearance into one template."""
