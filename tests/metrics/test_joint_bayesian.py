@@ -4,7 +4,9 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import roc_auc_score
 
 from mien.errors import DataError
-from mien.metrics.joint_bayesian import JointBayesian, bayesian_metric, people_axes, scatter
+from mien.metrics.joint_bayesian import JointBayesian, people_axes
+from mien.metrics.likelihood import ratio_terms
+from mien.metrics.scatter import Scatter
 
 
 def population(rng, people, photos, between, within):
@@ -18,26 +20,36 @@ def covariances(rng, size):
     return roots @ roots.transpose(0, 2, 1) / (2 * size)
 
 
-def test_the_similarity_is_the_gaussian_log_likelihood_ratio():
+def test_the_terms_give_the_gaussian_log_likelihood_ratio_of_all_the_photos():
     rng = np.random.default_rng(0)
     between, within = covariances(rng, 6)
-    a, b = rng.normal(size=(2, 30, 6))
-    total, none = between + within, np.zeros((6, 6))
-    one, two = (
-        multivariate_normal(cov=np.block([[total, shared], [shared, total]])).logpdf(np.hstack([a, b]))
-        for shared in (between, none)
-    )
-    directions, variances = people_axes(within, between, 6)
-    scores = bayesian_metric(directions, np.zeros(6), variances).similarity.pairs(a @ directions, b @ directions)[:, 0]
-    np.testing.assert_allclose(scores - scores.mean(), one - two - np.mean(one - two), atol=1e-4)
+    directions, variances = people_axes(within.astype("f4"), between.astype("f4"), 6)
+
+    def likelihood(photos):
+        count = len(photos)
+        covariance = np.kron(np.ones((count, count)), between) + np.kron(np.eye(count), within)
+        return multivariate_normal(cov=covariance).logpdf(photos.ravel())
+
+    gaps = []
+    for counts in ((1, 1), (1, 1), (3, 1), (1, 7), (4, 2)):
+        first, second = (rng.normal(size=(count, 6)) for count in counts)
+        a, b = first.mean(axis=0) @ directions, second.mean(axis=0) @ directions
+        cross, own_a, own_b, constant = ratio_terms(variances, *(1 / np.array(counts)))
+        exact = likelihood(np.vstack([first, second])) - likelihood(first) - likelihood(second)
+        gaps.append(exact - (cross @ (a * b) + own_a @ a**2 + own_b @ b**2 + constant))
+    assert np.ptp(gaps) < 1e-3
 
 
-def test_scatter_recovers_the_covariances_from_uneven_numbers_of_photos():
+def test_scatter_recovers_the_covariances_from_batches_with_uneven_numbers_of_photos():
     rng = np.random.default_rng(1)
     between, within = covariances(rng, 4)
     x, people = population(rng, 12_000, rng.integers(1, 5, 12_000), between, within)
-    for estimate, truth in zip(scatter(x, people), (np.full(4, 3), within, between), strict=True):
-        np.testing.assert_allclose(estimate, truth, atol=0.06)
+    scatter = Scatter.of(x[people < 5000], people[people < 5000]) + Scatter.of(
+        x[people >= 5000], people[people >= 5000]
+    )
+    np.testing.assert_allclose(scatter.mean, 3, atol=0.06)
+    np.testing.assert_allclose(scatter.within(), within, atol=0.06)
+    np.testing.assert_allclose(scatter.between(), between + within * scatter.noise / scatter.weight, atol=0.06)
 
 
 def test_it_tells_new_people_apart_despite_loud_noise():
@@ -47,7 +59,7 @@ def test_it_tells_new_people_apart_despite_loud_noise():
     x, _ = population(rng, 300, 2, *shape)
     a, b, same = np.tile(x[::2], (2, 1)), np.vstack([x[1::2], np.roll(x[1::2], 1, axis=0)]), np.repeat([1, 0], 300)
     assert roc_auc_score(same, fitted.score_pairs(a, b)) > 0.98 > roc_auc_score(same, -np.linalg.norm(a - b, axis=1))
-    assert fitted.metric_.similarity.counted.tolist() == [True, False]
+    assert fitted.metric_.similarity.counted.tolist() == [True, False, False]
 
 
 def test_nuisance_is_ignored():

@@ -1,55 +1,114 @@
+"""Training on made-up faces whose pixels are their descriptors."""
+
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pytest
 
-from mien.faces.aligned import Aligned, Crop
-from mien.metrics.joint_bayesian import JointBayesian
-from mien.model.embedding import Embedding
-from mien.model.recipes import RECIPES
-from mien.training import pipeline
-from mien.training.embedding import scaled_channel
+from mien._internal import parallel
+from mien.faces.aligned import CHIP, Aligned
+from mien.faces.finder import FaceFinder
+from mien.faces.quality import TURN, WIDTH
+from mien.model import storage
+from mien.model.recipes import Calibration, ChannelRecipe, Recipe, Stage
+from mien.model.template import Templates
+from mien.training import embedding, pipeline, trials
 from mien.training.faceset import FaceSet
-from mien.training.nuisance import Nuisance, Nuisances
+from mien.training.spool import Spool
+
+SIZE = 150
 
 
+@dataclass(frozen=True)
 class Pixels:
     def describe(self, faces):
-        return faces.images[:, 0, :3].astype(np.float32)
+        return faces.images[:, 0, :SIZE].astype(np.float32)
 
 
-def collection(names, each):
-    count = len(names) * each
-    images = np.random.default_rng(0).integers(0, 256, (count, 4, 4), np.uint8)
-    chips, rows = Aligned(images, np.zeros((count, 5, 2), np.float32)), np.arange(count)
-    return FaceSet("people", chips, np.ones((count, 6)), np.repeat(names, each), rows, rows, rows)
+RECIPE = Recipe(
+    "pixels",
+    "",
+    (ChannelRecipe("pixels", Stage("LBP"), Stage("JointBayesian", {"size": 60, "conditions": 8, "sketch": 8})),),
+    Calibration(Stage("GaussianProcessClassifier", {"inducing": 16, "max_iter": 5}), pairs=2000),
+)
 
 
-def test_nobody_both_teaches_and_calibrates():
-    large, overlapping, small = collection(range(44), 30), collection(range(40, 50), 2), collection(range(70, 80), 200)
-    [half], [sample], rests = pipeline._share_out([large, overlapping, small], np.random.default_rng(0))
-    assert (len(half), set(sample.people)) == (20 * 30, set(half.people))
-    assert [len(each) for each in rests] == [24 * 30, len(overlapping), len(small)]
-    assert not any(np.isin(each.people, half.people).any() for each in rests)
+@pytest.fixture(autouse=True)
+def pixels(monkeypatch):
+    monkeypatch.setitem(storage._CLASSES, "Pixels", __name__)
+    monkeypatch.setattr(embedding, "_descriptor", lambda *_: Pixels())
 
 
-def test_a_teachers_nuisance_is_its_covariance_within_people(monkeypatch):
-    monkeypatch.setattr(Crop, "cut", lambda _, chips: chips)
-    faces = collection(list("abc"), 50)
-    nuisances = Nuisances(faces.chips, faces.people, [faces], np.random.default_rng(0), made_up=False)
-    [nuisance] = nuisances.under(Pixels(), Crop(4, 4, 1, 1), None)
-    kept = nuisance.without(np.array(["c"]))
-    expected = np.mean([np.cov(rows.T, bias=True) for rows in Pixels().describe(faces.chips).reshape(3, 50, 3)[:2]], 0)
-    np.testing.assert_allclose(kept.T @ kept, nuisance.weight * expected, rtol=1e-4, atol=0.01)
-    assert not len(Nuisance(kept, np.zeros(100), 1.0).without(np.zeros(1)))
+def people(count, seed=0, each=4):
+    rng, rows = np.random.default_rng(seed), np.arange(count * each)
+    values = rng.normal(size=(count, SIZE))[rows // each] * np.geomspace(25, 2, SIZE) + rng.normal(
+        128, 20, (len(rows), SIZE)
+    )
+    images, quality = np.zeros((len(rows), 1, SIZE), np.uint8), np.ones((len(rows), 6), np.float32)
+    images[:, 0], quality[:, WIDTH], quality[:, TURN] = values.clip(0, 255), 100, 0
+    chips, hashes = (
+        Aligned(images, np.zeros((len(rows), 5, 2), np.float32)),
+        rng.integers(256, size=(len(rows), 32), dtype="u1"),
+    )
+    return FaceSet("people", chips, quality, rows // each + 1000 * seed, rows, hashes, rows)
 
 
-def test_a_twin_that_learned_from_fewer_people_scores_strangers_on_the_same_scale():
-    rng, people = np.random.default_rng(0), np.repeat(np.arange(500), 3)
-    x = (rng.normal(size=(500, 200))[people] * np.geomspace(2, 0.05, 200) + rng.normal(size=(1500, 200))).astype("f4")
+def train(faces, **options):
+    return pipeline.train(RECIPE, FaceFinder(None, None), faces, **options)
 
-    def spread(count):
-        metric = JointBayesian(150, size=60, conditions=8).fit(x[:count], people[:count]).metric_
-        channel = scaled_channel(RECIPES["default"].channels[0], Pixels(), metric, x[:count])
-        vectors = channel.encode(x[1200::3]).astype(np.float32)
-        return Embedding((channel,)).similarity.matrix(vectors, vectors)[np.triu_indices(100, 1)].std(axis=0)
 
-    assert spread(900) == pytest.approx(spread(1200), rel=0.04)
+def test_the_rates_hold_on_new_people():
+    """Calibrated on the metric's own people, whose scores are too clean, a third of true pairs would be `different`."""
+    model, new = train(people(110)), people(150, seed=1)
+    templates = Templates(model.embedding.encode(new.chips), new.quality, model.fingerprint, np.zeros(len(new), bool))
+    verdicts, same = model.decision.verdicts(model.judge_all(templates, templates)), new.people[:, None] == new.people
+    assert (verdicts[~same] == 1).mean() < 0.003
+    assert (verdicts[same] == -1).mean() < 0.02
+    assert (verdicts[same & ~np.eye(len(new), dtype=bool)] == 1).mean() > 0.3
+    figures = model.card["figures"]["people"]
+    assert figures["people_seen_by"] == "the descriptor and the decision"
+    assert figures["eer"] > 0.005
+
+
+def test_any_number_of_threads_gives_the_same_model(monkeypatch):
+    several = train(people(110), jobs=3)
+    monkeypatch.setattr(parallel, "ThreadPoolExecutor", None)  # one job starts no thread
+    assert train(people(110), jobs=1).info() == several.info()
+
+
+def test_streaming_learns_what_memory_does(monkeypatch):
+    faces, new = people(200), people(30, seed=1)
+    folds = [faces.people < 50]
+
+    def scores():
+        for each in embedding.train_embeddings(RECIPE, faces, folds):
+            vectors = each.encode(new.chips).astype(np.float32)
+            yield each.similarity.matrix(vectors, vectors)[..., 0].ravel()
+
+    whole = list(scores())
+    monkeypatch.setattr(embedding, "_STREAMED", 300)
+    for streamed, expected in zip(scores(), whole, strict=True):
+        assert np.corrcoef(streamed, expected)[0, 1] > 0.999
+
+
+def test_sampled_impostors_stand_for_all_of_them(monkeypatch):
+    [fitted], new = embedding.train_embeddings(RECIPE, people(100)), people(100, seed=1, each=1)
+    monkeypatch.setattr(trials, "_STRATUM", 10**6)
+    every = trials.trials_of(fitted, new, np.random.default_rng(0))
+    monkeypatch.setattr(trials, "_STRATUM", 300)
+    sampled = trials.trials_of(fitted, new, np.random.default_rng(0))
+    assert len(every.pairs) == 4950 > 3 * len(sampled.pairs)
+    for share in (0.01, 0.2, 0.9):
+        above = sampled.similarities[:, 0] > np.quantile(every.similarities[:, 0], 1 - share)
+        assert sampled.counts[above].sum() == pytest.approx(share * 4950, rel=0.1)
+
+
+def test_a_spool_gives_back_the_selected_faces():
+    rng, spool = np.random.default_rng(0), Spool(5)
+    chips = Aligned(rng.integers(256, size=(6, CHIP.height, CHIP.width), dtype="u1"), rng.random((6, 5, 2), "f4"))
+    for row in range(6):
+        spool.append(chips[row : row + 1])
+    faces = replace(people(6, each=1), store=spool)[np.array([5, 1, 3])]
+    del spool
+    assert np.array_equal(faces[1:].chips.images, chips.images[[1, 3]])
+    assert np.array_equal(faces.read().landmarks, chips.landmarks[[5, 1, 3]])

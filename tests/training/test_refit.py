@@ -5,7 +5,6 @@ from sklearn.linear_model import LogisticRegression
 import mien
 from mien.training.comparison import Comparison
 from mien.training.refit import moved, regress
-from mien.training.trials import Trials, first_meetings
 
 
 def test_the_regression_matches_scikit_learn():
@@ -28,15 +27,6 @@ def test_a_moved_posterior_follows_its_formula():
     features = np.column_stack([mean, x, np.ones(50)])
     expected = features @ coefficients, 0.36 * variance + ((features @ root.T) ** 2).sum(axis=1)
     np.testing.assert_allclose(moved(old, coefficients, root).latent(X), expected, rtol=1e-5, atol=1e-6)
-
-
-def test_two_people_meet_once():
-    def group(people):
-        pairs = np.column_stack(np.triu_indices(len(people), 1))
-        return Trials(np.zeros((len(pairs), 1)), pairs, np.ones((len(people), 5)), np.array(list(people)))
-
-    joined = first_meetings([group("aab"), group("bcaa")])
-    assert sorted(map("".join, joined.people[joined.pairs])) == ["aa", "ab", "ab", "bc", "ca", "ca"]
 
 
 @pytest.mark.parametrize(

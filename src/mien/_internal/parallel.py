@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -24,9 +25,12 @@ def silent(step: str, done: int, total: int) -> None:
     """The default `Progress`."""
 
 
+_allowed: ContextVar[int | None] = ContextVar("jobs", default=None)
+
+
 def cores(jobs: int | None = None) -> int:
-    """`jobs` if given, else the number of cores that this process may use."""
-    if jobs is None:
+    """`jobs` if given, else the number of cores that this work may use."""
+    if (jobs := _allowed.get() if jobs is None else jobs) is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if jobs < 1:
         raise MienError(f"jobs must be at least 1, not {jobs}")
@@ -104,6 +108,17 @@ class _Limits:
 single_threaded = _Limits().held
 
 
+@contextmanager
+def limited(jobs: int | None) -> Iterator[None]:
+    """Keep all work in the block to `jobs` threads. BLAS gets one, so results don't depend on their number."""
+    token = _allowed.set(cores(jobs))
+    try:
+        with single_threaded():
+            yield
+    finally:
+        _allowed.reset(token)
+
+
 def threaded(function: Callable[[Item], Output], items: Iterable[Item], jobs: int | None = None) -> Iterator[Output]:
     """Map over `items` on `jobs` threads, with OpenCV's and BLAS's own threads kept from competing."""
     workers = cores(jobs)
@@ -111,7 +126,7 @@ def threaded(function: Callable[[Item], Output], items: Iterable[Item], jobs: in
         if workers == 1:
             yield from map(function, items)
         else:
-            with ThreadPoolExecutor(workers) as executor:
+            with ThreadPoolExecutor(workers, initializer=_allowed.set, initargs=(1,)) as executor:
                 yield from ordered(executor, function, items, 4 * workers)
 
 

@@ -64,9 +64,24 @@ class Similarity:
 
 
 @dataclass(frozen=True)
+class Population:
+    """What an exact likelihood ratio for pooled photos needs, in the first part of a vector.
+
+    variances: of people along each direction, against 1 for the noise of a photo.
+    spread: the expected squared distance of a photo from its person's mean.
+    discounts: a vector ends with measures of the face. These are their factors in what is taken off its similarities.
+    """
+
+    variances: Floats
+    spread: float
+    discounts: Floats
+
+
+@dataclass(frozen=True)
 class Metric:
     steps: tuple[Projection, ...]
     similarity: Similarity
+    population: Population | None = None
 
     def project(self, descriptors: Floats) -> Floats:
         for step in self.steps:

@@ -1,36 +1,42 @@
-"""Joint Bayesian (Chen, Cao, Wang, Wen and Sun 2012), after PCA.
+"""Joint Bayesian (Chen, Cao, Wang, Wen and Sun 2012): a face is its person's mean plus noise, both Gaussian.
 
-A face is its person's mean plus noise, both Gaussian. In the basis where the noise is white and the
-people's variances l are uncorrelated, the log likelihood ratio of one person against two is, but for a constant,
-
-    sum_i  l_i / (2 l_i + 1) a_i b_i  -  l_i^2 / (2 (l_i + 1) (2 l_i + 1)) (a_i^2 + b_i^2).
+The directions are those in which the noise is white and the people's variances are uncorrelated. The similarity is
+the log likelihood ratio of `likelihood`.
 """
 
-from typing import Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
+from mien._internal import kmeans
 from mien._internal.arrays import Array, Floats
 from mien._internal.linear import Linear
-from mien.errors import DataError
-from mien.metrics.base import Metric, Similarity
+from mien.metrics.appraisal import MEASURES, Appraisal
+from mien.metrics.base import Metric, Population, Similarity
 from mien.metrics.estimator import MetricEstimator
-from mien.metrics.pca import principal_axes
+from mien.metrics.likelihood import ratio_terms
+from mien.metrics.pca import leading_eigenpairs, principal_axes
 from mien.metrics.projections import Normalise
+from mien.metrics.scatter import Scatter
 
-# Powers of a person's number of photos, chosen on LFW's View 1: the weight of each photo in the covariance within
-# people, where a few people would drown the rest, and of their mean in that between, where few photos are mostly noise.
-_WITHIN_POWER, _BETWEEN_POWER = -0.4, 1.2
-BOLDNESS = 2.0  # gives back, in the scores, what shrinkage and nuisance took from l
-_CONDITION_FLOOR = 5.0  # in mean within-person variances; keeps faint directions out of the conditions
+# Chosen on held-out CelebA people. The variance of the people's means holds their photos' noise, and more than that in
+# directions picked for a high variance. Boldness gives back, in the scores, what shrinkage and nuisance took from l.
+_NOISE_IN_MEANS, BOLDNESS = 1.75, 3.0
+_CLUSTERS, _CLUSTER_FACES = 256, 20  # the cohort's centres, each the mean of about this many faces or more
+_TEMPERATURE = 4.0  # of the soft maximum over the cohort
+_DISCOUNTS = np.array([0.4, 0.08, 0], np.float32)  # the share of each measure that is taken off a face's similarities
 
 
 class JointBayesian(MetricEstimator):
-    """Reduce to `components` by PCA, and keep the `size` directions that best tell people apart.
+    """Keep the `size` directions that best tell people apart. `fit` first reduces to `components` by PCA.
 
     `shrinkage` adds that multiple of the mean within-person variance to every direction.
-    `conditions` adds a part of that size: the cosine in the directions in which one person's photos differ most.
+
+    `conditions` adds two parts, whose cosines tell how much two faces share apart from identity. The first has that
+    many directions, those that nuisance moves most. The second has `sketch` random ones, for what no example showed.
+    The measures of `appraisal` then end each vector.
     """
 
     def __init__(
@@ -39,76 +45,106 @@ class JointBayesian(MetricEstimator):
         *,
         size: int = 256,
         conditions: int = 0,
+        sketch: int = 1,
         shrinkage: float = 0.3,
         random_state: int = 0,
     ) -> None:
         self.components = components
         self.size = size
         self.conditions = conditions
+        self.sketch = sketch
         self.shrinkage = shrinkage
         self.random_state = random_state
 
-    def fit(self, X: Array, y: Array, *, nuisance: Array | None = None) -> Self:
-        """Rows of `nuisance` are changes in `X` that should not matter, such as those that blurring makes.
+    def fit(self, X: Array, y: Array, *, nuisance: Array | None = None, weights: Array | float = 1.0) -> Self:
+        """Rows of `nuisance` are changes in `X` that should not matter, such as those that a mask makes.
 
-        The sum of their outer products is added to the covariance within people.
+        The mean of their outer products, each times its entry in `weights`, is added to the covariance within people.
         """
-        X = np.asarray(X, np.float32)
-        mean, axes, _ = principal_axes(X, self.components, self.random_state)
-        centre, within, between = scatter(X @ axes - mean @ axes, y)
-        floor = np.trace(within) / len(within) * np.eye(len(within), dtype=np.float32)
+        X = self._validated(X, fitting=True)
+        axes = principal_axes(X, self.components, self.random_state)[1]
+        moved = None if nuisance is None else np.asarray(nuisance, np.float32) @ axes
+        return self._solve(Scatter.of(X @ axes, np.asarray(y)), X, moved, weights, axes)
+
+    def fit_scatter(
+        self, scatter: Scatter, sample: Floats, *, nuisance: Floats | None = None, weights: Array | float = 1.0
+    ) -> Self:
+        """Learn from sums over any number of faces, without PCA. `sample` holds a few thousand of those faces."""
+        return self._solve(scatter, self._validated(sample, fitting=True), nuisance, weights, None)
+
+    def _solve(
+        self, scatter: Scatter, sample: Floats, nuisance: Floats | None, weights: Array | float, axes: Floats | None
+    ) -> Self:
         # With few photos the estimate is poor, so it leans harder on the identity.
-        noise = within + self.shrinkage * max(1.0, len(within) / (len(y) - len(np.unique(y)))) * floor
-        if nuisance is not None:
-            moved = np.asarray(nuisance, np.float32) @ axes
-            noise += moved.T @ moved
-        directions, variances = people_axes(noise, between, self.size)
+        noise = scatter.within(self.shrinkage * max(1.0, len(scatter.mean) / max(scatter.photos - scatter.people, 1)))
+        between, changes = scatter.between(), noise
+        if nuisance is not None and len(nuisance):
+            weighted = nuisance * np.sqrt(np.reshape(weights, (-1, 1)) / len(nuisance), dtype=np.float32)
+            noise, changes = noise + weighted.T @ weighted, nuisance.T @ nuisance
+        values, directions = _leading(between, _root(noise), self.size)
+        variances = np.maximum(values - _NOISE_IN_MEANS * scatter.noise / scatter.weight, values.clip(1e-2) / 20)
+        parts = [directions / np.sqrt(1 + variances)]
         if self.conditions:
-            _, varying = _leading(within, within + between + _CONDITION_FLOOR * floor, self.conditions)
-            directions = np.hstack([directions, varying])
-        self.metric_ = bayesian_metric(axes @ directions, mean + axes @ centre, BOLDNESS * variances)
+            between += noise  # so the conditions that the metric has best learned to ignore count least
+            whole = _root(between)
+            random = np.random.default_rng(self.random_state).standard_normal((len(whole), self.sketch), np.float32)
+            parts += [_leading(changes, whole, self.conditions)[1], _back(whole, random)]
+        columns = np.hstack(parts) if axes is None else axes @ np.hstack(parts)
+        linear = Linear.quantise(columns, scatter.mean if axes is None else axes @ scatter.mean)
+        sizes = [part.shape[1] for part in parts]
+        self.metric_ = bayesian_metric(linear, BOLDNESS * variances, sizes[1:], sample, self.random_state)
         return self
 
-
-def scatter(X: Floats, people: Array, *, of_means: bool = False) -> tuple[Floats, Floats, Floats]:
-    """The mean, and the covariances within and between people, by the method of moments.
-
-    With `of_means` the last is that of the people's means, noise included, which is never negative.
-    """
-    _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
-    if len(counts) < 2 or counts.max() < 2:
-        raise DataError("a metric needs at least two people, and two photos of one of them")
-    shares = (1 / counts[labels]).astype(np.float32)
-    means = sparse.csr_array((shares, (labels, np.arange(len(X))))) @ X
-    says = (counts**_WITHIN_POWER).astype(np.float32)
-    noise = ((X - means[labels]) * np.sqrt(says)[labels, None])[counts[labels] > 1]
-    within = noise.T @ noise / np.float32(says @ (counts - 1))
-    if not np.trace(within) > 0:
-        raise DataError("each person's photos are all the same, so they show nothing of how a face varies")
-    weights = (counts**_BETWEEN_POWER / np.sum(counts**_BETWEEN_POWER)).astype(np.float32)
-    centre = weights @ means
-    spread = (means - centre) * np.sqrt(weights)[:, None]
-    return centre, within, spread.T @ spread - within * np.float32(0 if of_means else np.sum(weights / counts))
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
 
 
-def people_axes(within: Floats, between: Floats, size: int) -> tuple[Array, Floats]:
-    """The directions that best tell people apart, scaled to unit total variance, and l for each."""
-    variances, directions = _leading(between, within, size)
+def people_axes(within: Floats, between: Floats, size: int) -> tuple[Floats, Floats]:
+    """The directions that best tell people apart, scaled to unit total variance, and the variance of people in each."""
+    variances, directions = _leading(between, _root(within), size)
     variances = np.maximum(variances, 1e-3)
     return directions / np.sqrt(1 + variances), variances
 
 
-def bayesian_metric(weights: Floats, centre: Floats, variances: Floats) -> Metric:
-    """The metric on (x - centre) weights. Columns beyond those with `variances` are the conditions."""
-    size, rest = len(variances), weights.shape[1] - len(variances)
-    starts = (0, size) if rest else (0,)
-    cross = np.r_[variances * (1 + variances) / (2 * variances + 1), np.full(rest, 1 / size)].astype(np.float32)
-    own = np.r_[-0.5 * variances**2 / (2 * variances + 1), np.zeros(rest)].astype(np.float32)
+def bayesian_metric(linear: Linear, variances: Floats, conditions: list[int], sample: Floats, seed: int = 0) -> Metric:
+    """The metric on the output of `linear`: a direction for each of `variances`, then parts of `conditions` more."""
+    variances = variances.astype(np.float32)
+    cross, own, _, _ = ratio_terms(variances)
+    identity = Similarity(cross, own, np.zeros(1, np.int64), np.ones(1, bool))
     # At one length, vectors are closer to Gaussian (Garcia-Romero and Espy-Wilson 2011).
-    steps = Linear.quantise(weights, centre), Normalise(size**0.5, starts)
-    return Metric(steps, Similarity(cross, own, np.array(starts), np.array(starts) == 0))
+    normalise = Normalise(len(variances) ** 0.5)
+    spread = float(np.sum(1 / (1 + variances / BOLDNESS)))
+    if not conditions:
+        return Metric((linear, normalise), identity, Population(variances, spread, np.zeros(0, np.float32)))
+    starts, projected = np.cumsum([0, len(variances), *conditions[:-1]]), linear.apply(sample)
+    faces, count = normalise.apply(projected[:, : len(variances)]), min(len(sample) // _CLUSTER_FACES, _CLUSTERS)
+    centres = kmeans.centres(faces * np.sqrt(cross), max(count, 1), seed) / np.sqrt(cross)
+    cohort = Linear.quantise((centres * cross).T / _TEMPERATURE, 0 * cross, centres**2 @ own / _TEMPERATURE)
+    plain = np.zeros(MEASURES, np.float32), np.ones(MEASURES, np.float32)
+    appraisal = Appraisal(tuple(starts.tolist()), cohort, own / _TEMPERATURE, *plain).standardised(projected)
+    discounts = _TEMPERATURE * _DISCOUNTS * appraisal.spread
+    cosines = np.concatenate([*(np.full(size, 1 / size) for size in conditions), np.zeros(MEASURES)], dtype=np.float32)
+    similarity = replace(
+        identity, cross=np.append(cross, cosines), own=np.append(own, 0 * cosines), starts=starts, counted=starts == 0
+    )
+    return Metric((linear, appraisal), similarity, Population(variances, spread, discounts))
 
 
-def _leading(a: Floats, b: Floats, count: int) -> tuple[Floats, Floats]:
-    values, vectors = linalg.eigh(a, b, driver="gvd")
-    return values[::-1][:count], vectors[:, ::-1][:, :count]
+def _root(covariance: Floats) -> Floats:
+    """L with L L' = `covariance`."""
+    root: Floats = linalg.cholesky(covariance.T, lower=True, check_finite=False)
+    return root
+
+
+def _back(root: Floats, whitened: Floats) -> Floats:
+    """The weights that read these directions of the space that `root` whitens."""
+    weights: Floats = linalg.solve_triangular(root, whitened, lower=True, trans="T", check_finite=False)
+    return weights
+
+
+def _leading(covariance: Floats, root: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of `covariance` relative to L L', and their directions."""
+    values, vectors = leading_eigenpairs(linalg.lapack.ssygst(covariance.T, root, lower=True)[0], count)
+    return values, _back(root, vectors)

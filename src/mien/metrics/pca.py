@@ -33,7 +33,7 @@ def principal_axes(X: Floats, k: int, seed: int = 0) -> tuple[Floats, Floats, Fl
     scatter = np.zeros((min(n, d), min(n, d)), np.float32, order="F")
     for _, block in _centred(X, mean):
         scatter = ssyrk(1.0, block.T, 1.0, scatter, trans=n < d, lower=True, overwrite_c=True)
-    values, vectors = _leading(scatter, min(k, n - 1, d), seed)
+    values, vectors = leading_eigenpairs(scatter, min(k, n - 1, d), seed)
     if values[0] <= 0:
         raise DataError(f"all {n} vectors for PCA are the same")
     rank = np.count_nonzero(values > _RANK_FLOOR * values[0])
@@ -52,7 +52,7 @@ def _centred(X: Floats, mean: Floats) -> Iterator[tuple[slice, Floats]]:
         yield part, (X[:, part] - mean[part] if n < d else X[part] - mean)
 
 
-def _leading(lower: Floats, k: int, seed: int) -> tuple[Floats, Floats]:
+def leading_eigenpairs(lower: Floats, k: int, seed: int = 0) -> tuple[Floats, Floats]:
     """The `k` largest eigenpairs, largest first, of a symmetric matrix given by its lower triangle."""
     width = k + max(k // 2, 32)
     if len(lower) <= max(1000, 2 * width):

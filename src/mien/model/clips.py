@@ -57,11 +57,11 @@ def _follow(model: Model, frames: Frames) -> tuple[list[Template], Frames]:
     The person is followed by their looks, so cuts and crossings do no harm.
     """
     chosen = Templates.of([faces[0] for faces in frames])
-    alike = model.judge_all(chosen, chosen).score
+    alike = model.judge_all(chosen, chosen).mean
     anchor = int(np.lexsort((-alike.sum(axis=1), -(alike > 0).sum(axis=1)))[0])
     followed, rest = [], []
     for frame, faces in enumerate(frames):
-        scores = model.judge_all(Templates.of(faces), chosen.take(slice(anchor, anchor + 1))).score[:, 0]
+        scores = model.judge_all(Templates.of(faces), chosen.take(slice(anchor, anchor + 1))).mean[:, 0]
         found = [faces[int(scores.argmax())]] if frame == anchor or scores.max() > 0 else []
         followed += found
         rest.append([face for face in faces if face not in found])

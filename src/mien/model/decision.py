@@ -90,12 +90,19 @@ class Thresholds:
 
 @dataclass(frozen=True, eq=False)
 class Judgements:
-    """Arrays with one entry for each pair. `score` and `deviation` describe the latent log odds."""
+    """Arrays with one entry for each pair. `mean` and `deviation` describe the Gaussian process's log odds.
 
-    score: Doubles
+    A pair that is not `usable` gets even odds and the largest uncertainty, whatever its `mean`.
+    """
+
+    mean: Doubles
     deviation: Doubles
     pooled: Bools
     usable: Bools
+
+    @property
+    def score(self) -> Doubles:
+        return np.where(self.usable, self.mean, 0.0)
 
     @property
     def probability(self) -> Doubles:
@@ -105,16 +112,16 @@ class Judgements:
     @property
     def uncertainty(self) -> Doubles:
         """How far the probability moves within one deviation, from 0 to 0.5."""
-        spread: Doubles = (np.tanh((self.score + self.deviation) / 2) - np.tanh((self.score - self.deviation) / 2)) / 4
-        return spread
+        spread = (np.tanh((self.mean + self.deviation) / 2) - np.tanh((self.mean - self.deviation) / 2)) / 4
+        return np.where(self.usable, spread, 0.5)
 
     @property
     def for_same(self) -> Doubles:
-        return np.where(self.usable, self.score - CAUTION * self.deviation, -np.inf)
+        return np.where(self.usable, self.mean - CAUTION * self.deviation, -np.inf)
 
     @property
     def for_different(self) -> Doubles:
-        return np.where(self.usable, -self.score - CAUTION * self.deviation, -np.inf)
+        return np.where(self.usable, -self.mean - CAUTION * self.deviation, -np.inf)
 
     def accepted(self, levels: Doubles) -> Bools:
         """The rule for `same`, given the `levels` for single and pooled photos. It never opposes the probability."""

@@ -9,7 +9,7 @@ from mien._internal.arrays import Array, Floats, Indices
 from mien.descriptors.base import Descriptor
 from mien.faces.aligned import Aligned, Crop
 from mien.faces.quality import SINGLENESS
-from mien.metrics.base import Metric, Similarity
+from mien.metrics.base import Metric, Population, Similarity
 from mien.model.template import Vectors
 
 
@@ -62,8 +62,16 @@ class Embedding:
             np.concatenate([part.counted for part, _ in parts]),
         )
 
+    @property
+    def population(self) -> Population | None:
+        """That of its metric, if it has but one."""
+        return self.channels[0].metric.population if len(self.channels) == 1 else None
+
     def pool(self, vectors: Vectors, quality: Floats) -> tuple[Vectors, Floats]:
-        """One vector and one row of quality for several photos of a person. Order and repeats don't matter."""
+        """One vector and one row of quality for several photos of a person. Order and repeats don't matter.
+
+        The vector is their mean. Without an exact likelihood ratio to score that by, it gets the length of a photo's.
+        """
         order = distinct_rows(vectors)
         vectors, quality = vectors[order], quality[order]
         counts = 1 / quality[:, SINGLENESS]
@@ -71,7 +79,9 @@ class Embedding:
         pooled = []
         for part in np.split(vectors.astype(np.float32), self.bounds[1:-1], axis=1):
             mean = shares @ part
-            pooled.append(mean * (shares @ np.linalg.norm(part, axis=1)) / max(float(np.linalg.norm(mean)), 1e-6))
+            if self.population is None:
+                mean = mean * (shares @ np.linalg.norm(part, axis=1)) / max(float(np.linalg.norm(mean)), 1e-6)
+            pooled.append(mean)
         mean_quality = shares @ quality
         mean_quality[SINGLENESS] = 1 / counts.sum()
         return _rounded(np.concatenate(pooled)), mean_quality

@@ -15,7 +15,7 @@ from mien.model.model import Model, Photos
 from mien.model.result import Result
 
 BUNDLED = Path(__file__).with_name("default.mien")
-_SECTIONS = {"locator", "embedding", "decision", "card", "seen"}
+_SECTIONS = "locator", "embedding", "decision", "card", "trained_on", "calibrated_on"
 
 
 def load(model: PathLike | bytes | None = None, *, detector: PathLike | None = None, face: str = "largest") -> Model:
@@ -28,10 +28,7 @@ def load(model: PathLike | bytes | None = None, *, detector: PathLike | None = N
     parts = _parts(model)
     locator = parts["locator"]
     finder = make_finder(detector, locator)
-    # The file lists the photos that shaped the embedding first, and its card counts them.
-    trained = sum(each["photos"] for each in parts["card"]["data"]["embedding"])
-    trained_on, calibrated_on = parts["seen"][:trained], parts["seen"][trained:]
-    return Model(finder, parts["embedding"], parts["decision"], parts["card"], trained_on, calibrated_on, face)
+    return Model(finder, *(parts[name] for name in _SECTIONS[1:]), face=face)  # type: ignore[misc]
 
 
 def _parts(model: PathLike | bytes | None) -> dict[str, Any]:
@@ -41,6 +38,9 @@ def _parts(model: PathLike | bytes | None) -> dict[str, Any]:
         raise ModelError("the model's file name is empty")
     name = "the stored model" if isinstance(model, bytes) else os.fspath(model)
     parts = storage.parse(model, "model", name) if isinstance(model, bytes) else _open(name, "model")
+    if "seen" in parts:  # format 1 lists the photos that shaped the embedding first, and its card counts them
+        trained = sum(each["photos"] for each in parts["card"]["data"]["embedding"])
+        parts |= {"trained_on": parts["seen"][:trained], "calibrated_on": parts["seen"][trained:]}
     if missing := _SECTIONS - parts.keys():
         raise ModelError(f"{name}: the model file is damaged (it has no {min(missing)})")
     return parts
@@ -84,4 +84,4 @@ def _open(path: str, kind: str) -> dict[str, Any]:
 
 @cache
 def _bundled() -> dict[str, Any]:
-    return _open(str(BUNDLED), "model")
+    return _parts(BUNDLED)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mien._internal.arrays import Bytes
+from mien._internal.arrays import Bytes, Floats
 from mien._internal.files import PathLike
 from mien.errors import MienError, ModelError
 from mien.faces.finder import Face, FaceFinder
 from mien.faces.quality import quality_of
 from mien.images import Photo, load_image, read_if_open
-from mien.model import reading, storage
+from mien.model import reading, scoring, storage
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, usable
 from mien.model.embedding import Embedding, distinct_rows
 from mien.model.others import reconsidered
@@ -23,6 +23,9 @@ from mien.model.reading import Input
 from mien.model.reading import Photos as Photos
 from mien.model.result import Result, Side, Verdict
 from mien.model.template import Template, Templates, Vectors
+
+FORMER_BUNDLED = "6cbd4beb041fc5ce"
+"""The fingerprint of the embedding that mien 0.1 bundled."""
 
 _MIXED_SHARE = 0.25  # of a pool's photos; someone with a smaller share barely moves its template
 _VERDICTS: dict[int, Verdict] = {1: "same", -1: "different", 0: "unsure"}
@@ -99,9 +102,7 @@ class Model:
 
     def embed_all(self, image: Input, name: str | None = None) -> list[Template]:
         """A template for every face in a photo, largest first. One that can get no verdict has a `fault`."""
-        photo = load_image(*read_if_open(image, name))
-        faces = self.finder.all(photo)
-        return [self.template_of(photo, face, len(faces)) for face in faces]
+        return reading.embed_all(self, image, name)
 
     def embed_list(
         self, photos: Sequence[Input | Template], *, face: str | None = None, name: str | None = None
@@ -170,9 +171,10 @@ class Model:
         if not all(isinstance(side, Template) for pair in pairs for side in pair):
             raise MienError("compare takes templates from embed; to compare photos, call verify")
         first, second = (Templates.of(side) for side in zip(*pairs, strict=True))
-        judged = self.judge(first, second)
         # A photo shows the same person as itself, however poor it is.
-        verdicts = np.where(first.copies(second), 1, self.decision.verdicts(judged, far, frr))
+        judged, copies = self.judge(first, second), first.copies(second)
+        judged = replace(judged, usable=judged.usable | copies)
+        verdicts = np.where(copies, 1, self.decision.verdicts(judged, far, frr))
         columns = verdicts, judged.probability, judged.uncertainty, judged.score, judged.deviation
         results = [
             Result(
@@ -194,15 +196,30 @@ class Model:
 
     def judge(self, a: Templates, b: Templates) -> Judgements:
         """Each row of `a` against the same row of `b`, or against its only row."""
-        x, y = (self.check(side).vectors.astype(np.float32) for side in (a, b))
-        judged = self.decision.judge(self.embedding.similarity.pairs(x, y), a.quality, b.quality)
+        x, y = self._unpack(a), self._unpack(b)
+        judged = self.decision.judge(scoring.pair_similarities(self.embedding, x, y), x.quality, y.quality)
         return replace(judged, usable=judged.usable & ~(a.mixed | b.mixed))
 
     def judge_all(self, a: Templates, b: Templates) -> Judgements:
         """Each row of `a` against every row of `b`, as arrays of `(len(a), len(b))`."""
-        x, y = (self.check(side).vectors.astype(np.float32) for side in (a, b))
-        judged = self.decision.judge(self.embedding.similarity.matrix(x, y), a.quality[:, None], b.quality)
+        x, y = self._unpack(a), self._unpack(b)
+        judged = self.decision.judge(scoring.all_similarities(self.embedding, x, y), x.quality[:, None], y.quality)
         return replace(judged, usable=judged.usable & ~(a.mixed[:, None] | b.mixed))
+
+    def index_vectors(self, templates: Templates | Sequence[Template]) -> Floats:
+        """A row for each template, for a vector database. Its inner product with a query's is their similarity.
+
+        The similarity only ranks. For a verdict, `compare` the best few, which allows for quality and conditions.
+        """
+        return scoring.index_vectors(self.embedding, self._unpack(templates))
+
+    def query_vectors(self, templates: Templates | Sequence[Template]) -> Floats:
+        """A row for each template, to search among `index_vectors` with. A pooled query counts as one photo."""
+        return scoring.query_vectors(self.embedding, self._unpack(templates))
+
+    def _unpack(self, templates: Templates | Sequence[Template]) -> scoring.Unpacked:
+        stack = self.check(templates if isinstance(templates, Templates) else Templates.of(templates))
+        return scoring.unpack(self.embedding, stack.vectors, stack.quality)
 
     def rates(self, far: float | None, frr: float | None) -> tuple[float, float]:
         """The defaults in place of None, or an error for a rate that the calibration does not support."""
@@ -212,14 +229,16 @@ class Model:
 
     def check(self, templates: Templates) -> Templates:
         if (templates.embedding, templates.vectors.shape[1]) != (self.fingerprint, self.embedding.bounds[-1]):
-            raise ModelError(
-                f"the template is of embedding {templates.embedding}, not {self.fingerprint}; embed the photo again"
-            )
+            problem = f"the template is of embedding {templates.embedding}, not {self.fingerprint}"
+            if templates.embedding == FORMER_BUNDLED:
+                problem += ": it was made by the model of mien 0.1, and only that model's file can compare it"
+            raise ModelError(f"{problem}; embed the photo again")
         return templates
 
     def to_bytes(self) -> bytes:
         sections = {"locator": self.finder.locator, "embedding": self.embedding, "decision": self.decision}
-        return storage.dump("model", sections | {"card": self.card, "seen": self.seen})
+        photos = {"trained_on": self.trained_on, "calibrated_on": self.calibrated_on}
+        return storage.dump("model", sections | {"card": self.card} | photos)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the model file. It replaces another model, or with `overwrite` any file."""

@@ -1,11 +1,14 @@
 """Recipes: data that names each stage of a model. One pipeline trains and runs them all."""
 
 import importlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mien.errors import MienError
 from mien.faces.aligned import CHIP, Crop
+from mien.faces.quality import SHARPNESS, SINGLENESS
+from mien.metrics.appraisal import DISTINCTNESS, NOVELTY
+from mien.model.decision import Inputs
 
 _BASELINES = "mien.descriptors.baselines.estimators"
 _TRAINERS = {
@@ -48,37 +51,88 @@ class ChannelRecipe:
     weight: float = 1.0
 
 
+_PLAIN = Inputs((SINGLENESS,), (SINGLENESS,))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How cross-fitted scores become a decision. docs/model.md gives the reason for each setting.
+
+    process: the Gaussian process. inputs: the measures of quality that it sees beside the similarities.
+    pairs: how many pairs of one person it learns from, at most.
+    own, other, shared, one_sided, burst: the shares of those pairs that come from the training people, from each
+        other collection, and from the three kinds of simulated trial.
+    margin: real impostors count this many times over, because those of other populations and cameras score higher.
+    simulated_margin: the same for the impostors of simulated trials.
+    """
+
+    process: Stage = Stage("GaussianProcessClassifier", {"inducing": 64, "max_iter": 30, "subsample": 8000})
+    inputs: Inputs = _PLAIN
+    pairs: int = 24_000
+    own: float = 8.0
+    other: float = 0.5
+    shared: float = 4.0
+    one_sided: float = 0.7
+    burst: float = 0.3
+    margin: float = 1.0
+    simulated_margin: float = 1.0
+
+
 @dataclass(frozen=True)
 class Recipe:
     """`most_photos` bounds the memory and time of training; a larger folder is sampled.
 
-    A `robust` recipe also learns from spoilt copies and large calibration folders, and tells its Gaussian process
-    about each photo's quality. A `five_point` recipe is aligned by YuNet's points and has no landmark locator.
+    `conditions` are painted on copies of the training faces. The metric learns to ignore each with its weight, against
+    1 for the variation among one person's photos, and the decision learns what is left of them.
+    A `five_point` recipe is aligned by YuNet's points and has no landmark locator.
     """
 
     name: str
     summary: str
     channels: tuple[ChannelRecipe, ...]
-    decision: Stage = Stage(
-        "GaussianProcessClassifier", {"kernel": "spectral-mixture", "inducing": 64, "max_iter": 30, "subsample": 8000}
-    )
+    calibration: Calibration = Calibration()
     most_photos: int = 4000
-    robust: bool = False
+    conditions: dict[str, float] = field(default_factory=dict)
     five_point: bool = False
 
 
-_CODES = {"feature": "codes", "cell_size": 32, "patch_size": 96}
+_CODES = {"feature": "codes", "cell_size": 32, "patch_size": 64}
+_GRADIENTS = {"feature": "gradient", "cells": 5, "cell": 6, "patch_size": 64}
 _PARTS = (
-    _CODES | {"scales": (48, 64, 34, 24), "adaptive": True, "canvas": "frontal"},
-    {"feature": "gradient", "cells": 5, "cell": 6, "patch_size": 96},
-    _CODES | {"anchors": "outline", "scales": (36,)},
+    _CODES | {"canvas": "frontal", "scales": (64, 44), "adaptive": True},
+    _CODES | {"canvas": "frontal", "radius": 2, "bits": 6, "cells": 5, "cell": 5, "cell_size": 20, "patch_size": 48},
+    _CODES | {"anchors": "outline", "scales": (36,), "patch_size": 80},
+    _GRADIENTS | {"canvas": "frontal", "anchors": "dense", "cells": 7, "cell": 4},
+    _GRADIENTS,
+    _GRADIENTS | {"scales": (24,), "patch_size": 32},
 )
-_JOINED = (
-    ChannelRecipe(
-        "joined",
-        Stage("JoinedPatches", {"parts": _PARTS, "black": 2}),
-        Stage("JointBayesian", {"size": 416, "conditions": 64}),
+_CONDITIONS = (
+    "mask glasses sunglasses hat hood hand face_paint "
+    "lamp blinds overexposed dark "
+    "blurred shaken pixelated compressed grainy rippled stamped photocopied cropped"
+)
+_DEFAULT = Recipe(
+    "default",
+    "learned binary codes at the landmarks and adaptive scales, Joint Bayesian, a Gaussian process",
+    (
+        ChannelRecipe(
+            "joined",
+            Stage("JoinedPatches", {"parts": _PARTS, "black": 2}),
+            Stage(
+                "JointBayesian", {"components": 1500, "size": 288, "conditions": 256, "sketch": 416, "shrinkage": 0.7}
+            ),
+        ),
     ),
+    Calibration(
+        Stage("GaussianProcessClassifier", {"inducing": 128, "max_iter": 40, "subsample": 16_000}),
+        Inputs((SHARPNESS, SINGLENESS, DISTINCTNESS, NOVELTY), (SINGLENESS, NOVELTY)),
+        pairs=40_000,
+        margin=10.0,
+        simulated_margin=3.0,
+    ),
+    most_photos=200_000,
+    conditions=dict.fromkeys(_CONDITIONS.split(), 0.004)
+    | {"glasses": 0.04, "lamp": 0.02, "sunglasses": 0.01, "mask": 0.01},
 )
 _AMLBP = Stage(
     "LandmarkPatches", {"feature": "lbp", "anchors": "all", "fold": False, "scales": (68, 48, 34, 24), "adaptive": True}
@@ -114,19 +168,11 @@ def _with_ddml(*others: str) -> tuple[ChannelRecipe, ...]:
 RECIPES = {
     recipe.name: recipe
     for recipe in (
-        Recipe(
-            "default",
-            "learned binary codes at the landmarks and adaptive scales, Joint Bayesian, a Gaussian process",
-            _JOINED,
-            most_photos=30_000,
-            robust=True,
-        ),
-        Recipe(
-            "five-point",
-            "the default, aligned by YuNet's five points: nothing learned from 300-W",
-            _JOINED,
-            most_photos=30_000,
-            robust=True,
+        _DEFAULT,
+        replace(
+            _DEFAULT,
+            name="five-point",
+            summary="the default, aligned by YuNet's five points: nothing learned from 300-W",
             five_point=True,
         ),
         Recipe(

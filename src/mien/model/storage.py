@@ -23,7 +23,7 @@ from mien._internal.arrays import Array
 from mien._internal.files import Kind, PathLike, writing
 from mien.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 4 * 10**9
 
 # The names in files, by the module that holds each class today. A class may move; its name and fields stay.
@@ -41,11 +41,12 @@ _MODULES = {
     "mien.faces.cascade": "Cascade Cutoffs",
     "mien.faces.check": "FaceCheck Perceptron",
     "mien.faces.trees": "Trees",
-    "mien.faces.landmarks": "View Step LandmarkLocator",
+    "mien.faces.landmarks": "View Step Windows StageStep Stage Judge LandmarkLocator",
     "mien.gp.kernels": "Basis Mixture",
     "mien.gp.posterior": "Posterior",
     "mien._internal.linear": "Linear",
-    "mien.metrics.base": "Metric Similarity",
+    "mien.metrics.appraisal": "Appraisal",
+    "mien.metrics.base": "Metric Population Similarity",
     "mien.metrics.ddml": "Network",
     "mien.metrics.projections": "Affine Normalise",
     "mien.model.decision": "Decision Inputs Thresholds",

@@ -18,7 +18,7 @@ from mien.training.card import describe_data, with_data
 from mien.training.comparison import Comparison, compare
 from mien.training.faceset import FaceSet, sample_rows
 from mien.training.figures import measure
-from mien.training.pipeline import hold_out
+from mien.training.folds import hold_out
 from mien.training.refit import refit
 from mien.training.trials import MOST_FACES, Trials, choose_faces, first_meetings, trials_of
 
@@ -169,7 +169,7 @@ def _best(
     progress: Progress,
 ) -> Model:
     """The model of the faultless candidate whose probabilities are best on the `folds` of the first set."""
-    people, counted = [sets[0].people[held] for held in folds[:_SCORED_FOLDS]], base.embedding.similarity.counted
+    people = [sets[0].people[held] for held in folds[:_SCORED_FOLDS]]
     tried: list[tuple[Comparison, _Candidate, Decision]] = []
     for done, candidate in enumerate(candidates):
         progress(_TRYING, done, len(candidates))
@@ -177,7 +177,7 @@ def _best(
         freedom = candidate.settings["freedom"]
         if freedom > 1 and any(not mild.fault and mild.after["log_loss"] < _FEW_ERRORS for mild, _, _ in tried):
             break
-        fit = partial(refit, base.decision, counted=counted, others=others, seed=seed, freedom=freedom)
+        fit = partial(refit, base.decision, others=others, seed=seed, freedom=freedom)
         tried.append((compare(base.decision, before, own, fit, people, far), candidate, fit(own)))
     progress(_TRYING, len(candidates), len(candidates))
     comparison, best, decision = min(tried, key=lambda each: (bool(each[0].fault), each[0].after["log_loss"]))

@@ -10,11 +10,15 @@ import numpy as np
 
 from mien._internal.arrays import Array, Floats
 from mien._internal.linear import Linear
+from mien.metrics.appraisal import Appraisal
 from mien.metrics.base import Metric
-from mien.metrics.joint_bayesian import BOLDNESS, bayesian_metric, people_axes, scatter
+from mien.metrics.joint_bayesian import BOLDNESS, people_axes
+from mien.metrics.likelihood import ratio_terms
 from mien.metrics.projections import Normalise
+from mien.metrics.scatter import Scatter
 from mien.model.embedding import Channel
 
+_RELEASED_BOLDNESS = 2.0  # of the metrics in format 1
 _FULL_TRUST = 100  # differences between one person's photos; fewer give a covariance that counts for less
 
 
@@ -28,7 +32,7 @@ class Blend:
 
 def can_blend(channel: Channel) -> bool:
     kinds = [type(step) for step in channel.metric.steps]
-    return kinds == [Linear, Normalise] and bool(channel.metric.similarity.own[0] < 0)
+    return kinds in ([Linear, Normalise], [Linear, Appraisal]) and bool(channel.metric.similarity.own[0] < 0)
 
 
 def projected(channel: Channel, descriptors: Floats) -> Floats:
@@ -39,17 +43,25 @@ def blended(channel: Channel, vectors: Floats, people: Array, blend: Blend) -> M
     """A metric that takes `projected` vectors. The parts that tell of conditions pass through it unchanged."""
     similarity = channel.metric.similarity
     size = [*similarity.starts, len(similarity.cross)][1]
+    population, last = channel.metric.population, channel.metric.steps[1]
+    boldness = BOLDNESS if population else _RELEASED_BOLDNESS
     bold = -2 * similarity.own[:size] / similarity.cross[:size]
-    r = bold / (bold + BOLDNESS * (1 - bold))
-    mean, within, between = scatter(vectors[:, :size], people, of_means=True)
-    count = len(set(people))
-    trust = min((len(people) - count) / _FULL_TRUST, 1.0)
-    directions, variances = people_axes(
-        np.diag(1 - r) + trust * blend.within * within, np.diag(r) + trust * blend.between * between, size
-    )
+    r = bold / (bold + boldness * (1 - bold))
+    scatter = Scatter.of(vectors[:, :size], people)
+    trust = min((scatter.photos - scatter.people) / _FULL_TRUST, 1.0)
+    within = np.diag(1 - r) + trust * blend.within * scatter.within()
+    directions, variances = people_axes(within, np.diag(r) + trust * blend.between * scatter.between(), size)
     weights, centre = np.eye(vectors.shape[1], dtype=np.float32), np.zeros(vectors.shape[1], np.float32)
-    weights[:size, :size], centre[:size] = directions, mean
-    return bayesian_metric(weights, centre, BOLDNESS * variances)
+    weights[:size, :size], centre[:size] = directions, scatter.mean
+    cross, own, _, _ = ratio_terms(boldness * variances)
+    if isinstance(last, Appraisal):
+        cohort = np.linalg.solve(directions, last.cohort.weights[0].T * last.cohort.scales[0])
+        last = replace(last, cohort=Linear.quantise(cohort, np.zeros(size), last.cohort.bias[0]))
+    return Metric(
+        (Linear.quantise(weights, centre), last),
+        replace(similarity, cross=np.append(cross, similarity.cross[size:]), own=np.append(own, similarity.own[size:])),
+        population and replace(population, variances=boldness * variances),
+    )
 
 
 def folded(channel: Channel, metric: Metric) -> Channel:

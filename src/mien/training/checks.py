@@ -7,9 +7,9 @@ from mien.errors import DataError, MienError
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR
 from mien.model.model import Model
 from mien.model.storage import output_kind
-from mien.training.calibration import RATES
 from mien.training.faceset import FaceSet
 from mien.training.sources import Notify
+from mien.training.thresholds import RATES
 
 Terms = str | Sequence[str]
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,15 @@ import numpy as np
 from mien._internal.arrays import Array, Bytes, Floats, Indices
 from mien._internal.parallel import Progress, silent, threaded
 from mien.errors import DataError, ImageError, NoFaceError, SeveralFacesError
-from mien.faces.aligned import CHIP, Aligned
+from mien.faces.aligned import Aligned
 from mien.faces.finder import FaceFinder, Hint
 from mien.faces.quality import MEASURES, quality_of
 from mien.images import Source, load_image, name_of
 from mien.training.duplicates import HASH_BYTES, first_copies, photo_hash
+from mien.training.spool import Spool
 from mien.video import is_video, sample_frames
 
-MAX_PHOTOS = 200_000  # their chips take 6 GB
+MAX_PHOTOS = 200_000  # their chips take 6 GB of the temporary folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class FaceSet:
     """
 
     name: str
-    chips: Aligned
+    store: Aligned | Spool
     quality: Floats
     people: Array
     sessions: Indices
@@ -41,7 +43,17 @@ class FaceSet:
 
     def __getitem__(self, rows: slice | Array) -> "FaceSet":
         columns = self.quality, self.people, self.sessions, self.hashes, self.sources
-        return FaceSet(self.name, self.chips[rows], *(column[rows] for column in columns), self.failures)  # type: ignore[call-arg,arg-type]
+        store = self.store.select(rows) if isinstance(self.store, Spool) else self.store[rows]
+        return FaceSet(self.name, store, *(column[rows] for column in columns), self.failures)  # type: ignore[call-arg,arg-type]
+
+    def read(self) -> Aligned:
+        """The aligned faces, in memory for as long as the caller keeps them."""
+        return self.store.read() if isinstance(self.store, Spool) else self.store
+
+    @cached_property
+    def chips(self) -> Aligned:
+        """The aligned faces, in memory for as long as this set lives."""
+        return self.read()
 
     def distinct(self) -> "FaceSet":
         """Keep one of each set of duplicate photos, or none if they are filed under different people."""
@@ -68,8 +80,7 @@ def gather(
     """
     if len(photos) > MAX_PHOTOS:
         raise DataError(f"{name}: {len(photos):,} photos are over the limit of {MAX_PHOTOS:,}")
-    images = np.empty((len(photos), CHIP.height, CHIP.width), np.uint8)
-    landmarks = np.empty((len(photos), len(finder.locator.mean) if finder.locator else 5, 2), np.float32)
+    spool = Spool(len(finder.locator.mean) if finder.locator else 5)
     quality, hashes = (
         np.empty((len(photos), MEASURES), np.float32),
         np.empty((len(photos), HASH_BYTES), np.uint8),
@@ -94,7 +105,7 @@ def gather(
         else:
             row = len(sources)
             chip, quality[row], hashes[row] = seen
-            images[row], landmarks[row] = chip.images[0], chip.landmarks[0]
+            spool.append(chip)
             sources.append(index)
         progress(f"finding faces in {name}", index + 1, len(photos))
     if not sources:
@@ -103,7 +114,7 @@ def gather(
     sessions = _sessions(photos, people)[sources]
     return FaceSet(
         name,
-        Aligned(images, landmarks)[rows],
+        spool.select(rows),
         quality[rows],
         labels,
         sessions,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mien._internal.files import PathLike
-from mien._internal.parallel import Progress, silent
+from mien._internal.parallel import Progress, limited, silent
 from mien.errors import DataError
 from mien.model.loading import load
 from mien.model.model import Model
@@ -59,7 +59,8 @@ def changed(
     """Apply `adapt` or `recalibrate`, with the photos that are new to the base's embedding."""
     sets = [_unlearned(faces, base, reader.notify) for faces in sets]
     check_reach(sets, far)
-    model = change(base, sets[0], sets[1:], seed=seed, far=far, progress=reader.progress)
+    with limited(reader.jobs):
+        model = change(base, sets[0], sets[1:], seed=seed, far=far, progress=reader.progress)
     return replace(model, card=with_terms(model.card, listed(terms)))
 
 

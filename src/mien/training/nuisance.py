@@ -1,57 +1,45 @@
-"""Changes in a face's descriptor that say nothing of who it is: made-up ones, and those of other cameras."""
+"""Changes in a face's descriptor that say nothing of who it is, learned from painted copies of training faces."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from mien._internal.arrays import Array, Floats
-from mien.descriptors.base import Descriptor
-from mien.descriptors.estimator import describe_all
-from mien.faces.aligned import Aligned, Crop
+from mien._internal.arrays import Array, Doubles, Floats
+from mien.faces.finder import FaceFinder
 from mien.training.faceset import FaceSet
-from mien.training.simulation import degraded
+from mien.training.simulation import simulate
 
-# Weights, against 1 for the variation among the training photos.
-_MADE_UP = {"blurred": 0.11, "cropped": 0.06, "shadowed": 0.04, "covered": 0.03}
-_OTHER_CAMERA = 0.2
-_COPIES, _SETUPS = 500, 40  # of each style
+_COPIES = 400  # in each condition, at most
 
 
 @dataclass(frozen=True, eq=False)
 class Nuisance:
-    """Each of `changes` was seen on one of `people`."""
+    """Each of `changes` was seen on one of `people`, and has one of `weights`."""
 
     changes: Floats
     people: Array
-    weight: float
+    weights: Doubles
 
-    def without(self, people: Array) -> Floats:
-        """The others' changes, scaled so that their outer products sum to `weight` times their mean."""
-        kept = self.changes[~np.isin(self.people, people)]
-        scaled: Floats = kept * np.float32(self.weight / max(len(kept), 1)) ** 0.5
-        return scaled
+    def without(self, people: Array) -> dict[str, Array]:
+        """The other people's changes and weights, as keywords for a metric's trainer."""
+        kept = ~np.isin(self.people, people)
+        return {"nuisance": self.changes[kept], "weights": self.weights[kept]}
 
 
-class Nuisances:
-    """Spoilt copies of some of the training faces, if `made_up`, and the faces of `teachers`."""
-
-    def __init__(
-        self, chips: Aligned, people: Array, teachers: Sequence[FaceSet], rng: np.random.Generator, *, made_up: bool
-    ) -> None:
-        self._people, self._teachers = people, teachers
-        origins = {style: rng.permutation(len(chips))[:_COPIES] for style in _MADE_UP if made_up}
-        self._copies = [(style, rows, degraded(chips[rows], style, rng, _SETUPS)) for style, rows in origins.items()]
-
-    def under(self, descriptor: Descriptor, crop: Crop, described: Floats) -> list[Nuisance]:
-        """`described` holds the descriptors of the training faces."""
-        nuisances = [
-            Nuisance(describe_all(descriptor, crop.cut(copies)) - described[rows], self._people[rows], _MADE_UP[style])
-            for style, rows, copies in self._copies
-        ]
-        for faces in self._teachers:
-            changes = describe_all(descriptor, crop.cut(faces.chips))
-            for person in np.unique(faces.people):
-                changes[faces.people == person] -= changes[faces.people == person].mean(axis=0)
-            nuisances.append(Nuisance(changes, faces.people, _OTHER_CAMERA))
-        return nuisances
+def learn_nuisance(
+    faces: FaceSet,
+    conditions: Mapping[str, float],
+    describe: Callable[[FaceSet], Floats],
+    finder: FaceFinder,
+    rng: np.random.Generator,
+) -> Nuisance:
+    """`conditions` are weighted against 1 for the variation among one person's training photos."""
+    changes, people, weights = [], [], []
+    for name, weight in conditions.items():
+        clean = faces[rng.permutation(len(faces))[: min(_COPIES, len(faces) // 4 + 2)]]
+        looks = [[(name, setup)] for setup in rng.integers(2**32, size=len(clean)).tolist()]
+        changes.append(describe(simulate(clean, looks, finder, rng)) - describe(clean))
+        people.append(clean.people)
+        weights.append(np.full(len(clean), weight * len(conditions)))
+    return Nuisance(np.concatenate(changes), np.concatenate(people), np.concatenate(weights))

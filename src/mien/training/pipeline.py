@@ -1,57 +1,29 @@
-"""Train a whole model from labelled faces."""
+"""Train a whole model from labelled faces. `train` is the whole run, from top to bottom."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 
-from mien._internal.arrays import Array, Bools
-from mien._internal.parallel import Progress, silent
+from mien._internal.arrays import Bools
+from mien._internal.parallel import Progress, limited, silent
 from mien.errors import DataError
 from mien.faces.finder import FaceFinder
 from mien.model.embedding import Embedding
 from mien.model.model import Model
 from mien.model.recipes import Recipe
-from mien.training.calibration import Weight, calibrate
+from mien.training.calibration import Collection, calibrate
 from mien.training.card import describe_data, new_card
-from mien.training.embedding import train_embeddings
+from mien.training.embedding import reserved_rows, train_embeddings
 from mien.training.faceset import FaceSet, sample_rows
 from mien.training.figures import measure
-from mien.training.simulation import STYLES, simulate
-from mien.training.trials import MOST_FACES, Trials, alike_conditions, choose_faces, first_meetings, trials_of
+from mien.training.folds import hold_out
+from mien.training.misfiled import without_misfiled
+from mien.training.shared_conditions import BURST, ONE_SIDED, SHARED, condition_trials
+from mien.training.trials import MOST_FACES, Trials, choose_faces, first_meetings, trials_of
 
 LEAST_PEOPLE = 4
 _MOST_OF_ONE = 64  # photos of one person
-_FOLDS = 4
-_TEACHING_PEOPLE, _TEACHING_PHOTOS = 30, 1000  # another collection of this size can spare half for the metric
-_SIMULATED_FACES = 300  # in each fold and style
-_LESSONS = ("shadowed", "covered")  # simulations too crude to set thresholds by
-_CROWD = 100  # people; a collection of fewer is likely from one studio
-# A shared lamp makes strangers far more alike than simulated shadows do, so those strangers count several times over.
-_WEIGHTS = {
-    "own": Weight(8.0),
-    "alike": Weight(1.0),
-    "crowd": Weight(3.0),
-    "studio": Weight(1.0),
-    "blurred": Weight(0.5),
-    "cropped": Weight(0.5),
-    "shadowed": Weight(1.0, 7.0),
-    "covered": Weight(0.12),
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Trained:
-    """An embedding, and trials on people that it, or a twin of it, has not seen. Each has a name and a weight.
-
-    `teachers` are the parts of other collections that the embedding learned from, and `others` are the rest.
-    """
-
-    embedding: Embedding
-    teachers: list[FaceSet]
-    others: list[FaceSet]
-    collections: dict[str, tuple[Trials, Weight]]
-    lessons: dict[str, tuple[Trials, Weight]]
 
 
 def train(
@@ -62,27 +34,38 @@ def train(
     *,
     seed: int = 0,
     far: float | None = None,
+    jobs: int | None = None,
     progress: Progress = silent,
 ) -> Model:
-    """Learn everything from `faces`. The card's figures are at `far`.
+    """Learn everything from `faces`. The `others` take part only in calibration. The card's figures are at `far`."""
+    rng = np.random.default_rng(seed)
+    with limited(jobs):
+        everyone = checked(faces)
+        faces = everyone[sample_rows(everyone.people, recipe.most_photos, _MOST_OF_ONE, rng)]
 
-    The `others` take part in calibration. A large one also shows the metric what its camera does to a face.
-    """
-    faces = checked(faces)
-    trained = cross_fit(recipe, finder, faces, others, seed=seed, progress=progress)
-    progress("calibrating", 0, 1)
-    collections, lessons = list(trained.collections.values()), list(trained.lessons.values())
-    decision = calibrate(recipe, collections, trained.embedding.similarity.counted, seed, lessons)
-    progress("calibrating", 1, 1)
-    learned = [faces, *trained.teachers]
-    card = new_card(
-        asdict(recipe), seed, [*map(describe_data, learned)], [*map(describe_data, (faces, *trained.others))]
-    )
-    measured = trained.collections | trained.lessons
-    card["figures"] = {name: measure(decision, trials, far) for name, (trials, _) in measured.items()}
-    trained_on = np.concatenate([each.hashes for each in learned])
-    calibrated_on = np.concatenate([trained_on[:0], *(each.hashes for each in trained.others)])
-    return Model(finder, trained.embedding, decision, card, trained_on, calibrated_on)
+        # Scores of the people that a metric was fitted to are far too clean, so each fold gets a model without them.
+        folds = hold_out(faces.people, rng)
+        embedding, *fold_models = train_embeddings(recipe, faces, folds, finder, seed, progress)
+        held_out = list(zip(fold_models, folds, strict=True))
+        collections = training_trials(recipe, finder, faces, held_out, rng, progress)
+        for other in others:
+            trials = other_trials(other, faces, embedding, held_out, rng)
+            collections.append(Collection(other.name, trials, recipe.calibration.other))
+
+        progress("calibrating", 0, 1)
+        decision = calibrate(recipe.calibration, collections, seed)
+        figures = {each.name: measure(decision, each.trials, far) for each in collections}
+        progress("calibrating", 1, 1)
+
+    card = new_card(asdict(recipe), seed, [describe_data(everyone)], [*map(describe_data, (everyone, *others))])
+    shared_descriptor = reserved_rows(faces.people, folds) is None
+    for name, measured in figures.items():
+        foreign = any(name == other.name and not np.isin(other.people, faces.people).any() for other in others)
+        stages = "the descriptor and the decision" if shared_descriptor and not foreign else "the decision"
+        scorer = "this embedding" if foreign else "fold models, whose metrics learned without these people"
+        card["figures"][name] = measured | {"people_seen_by": stages, "scored_by": scorer}
+    calibrated_on = np.concatenate([everyone.hashes[:0], *(other.hashes for other in others)])
+    return Model(finder, embedding, decision, card, everyone.hashes, calibrated_on)
 
 
 def checked(faces: FaceSet) -> FaceSet:
@@ -100,90 +83,43 @@ def checked(faces: FaceSet) -> FaceSet:
     return distinct
 
 
-def cross_fit(
+def training_trials(
     recipe: Recipe,
     finder: FaceFinder,
     faces: FaceSet,
-    others: Sequence[FaceSet] = (),
-    *,
-    seed: int = 0,
+    held_out: Sequence[tuple[Embedding, Bools]],
+    rng: np.random.Generator,
     progress: Progress = silent,
-) -> Trained:
-    """Scores of the people that a metric was fitted to are far too clean, so each fold gets a twin without them."""
-    rng = np.random.default_rng(seed)
-    rows = sample_rows(faces.people, recipe.most_photos, _MOST_OF_ONE, rng)
-    faces = faces if len(rows) == len(faces) else faces[rows]
-    folds = hold_out(faces.people, rng)
-    teachers, samples, others = _share_out(others, rng) if recipe.robust else ([], [], list(others))
-    embedding, *twins = train_embeddings(
-        recipe,
-        faces.chips,
-        faces.people,
-        [np.ones(len(faces), bool), *(~held for held in folds)],
-        seed,
-        progress,
-        samples,
-    )
-    groups: dict[tuple[str, str], list[Trials]] = {}
-
-    def add(kind: str, scorer: Embedding, chosen: FaceSet) -> None:
-        groups.setdefault((kind, chosen.name), []).append(trials_of(scorer, chosen, rng))
-
-    overlapping = [other for other in others if np.isin(other.people, faces.people).any()]
-    for done, (twin, held) in enumerate(zip(twins, folds, strict=True)):
-        progress("scoring held-out people", done, len(folds))
+) -> list[Collection]:
+    """Each fold's people as its fold model scores them: as they are, then in the recipe's conditions."""
+    clean, simulated, settings = [], [], recipe.calibration
+    for done, (fold_model, held) in enumerate(held_out):
+        progress("scoring held-out people", done, len(held_out))
         chosen = choose_faces(faces[held], MOST_FACES, rng)
-        add("own", twin, chosen)
-        for style in STYLES if recipe.robust else ():
-            add(
-                style,
-                twin,
-                simulate(choose_faces(chosen, _SIMULATED_FACES, rng), style, finder.locator, rng),
-            )
-        for other in overlapping:
-            if (unseen := ~np.isin(other.people, faces.people[~held])).any():
-                add("other", twin, choose_faces(other[unseen], MOST_FACES, rng))
-    for other in others:
-        if other not in overlapping:
-            add("other", embedding, choose_faces(other, MOST_FACES, rng))
-    progress("scoring held-out people", len(folds), len(folds))
-    trained = Trained(embedding, teachers, others, {}, {})
-    for (kind, name), group in groups.items():
-        trials = first_meetings(group)
-        weight = _WEIGHTS.get(kind) or _WEIGHTS["crowd" if len(set(trials.people)) >= _CROWD else "studio"]
-        (trained.lessons if kind in _LESSONS else trained.collections)[name] = trials, weight
-    alike = alike_conditions(trained.collections[faces.name][0], embedding.similarity.counted)
-    if alike is not None:
-        trained.collections[f"{faces.name}, alike conditions"] = alike, _WEIGHTS["alike"]
-    return trained
+        clean.append(trials_of(fold_model, chosen, rng))
+        if recipe.conditions:
+            simulated.append(condition_trials(fold_model, chosen, list(recipe.conditions), finder, rng))
+    progress("scoring held-out people", len(held_out), len(held_out))
+    shares = {SHARED: settings.shared, ONE_SIDED: settings.one_sided, BURST: settings.burst} if simulated else {}
+    own = without_misfiled(first_meetings(clean), held_out[0][0].similarity.counted)
+    return [Collection(faces.name, own, settings.own)] + [
+        Collection(f"{faces.name}, {kind}", Trials.join([fold[kind] for fold in simulated]), share, real=False)
+        for kind, share in shares.items()
+    ]
 
 
-def _share_out(
-    others: Sequence[FaceSet], rng: np.random.Generator
-) -> tuple[list[FaceSet], list[FaceSet], list[FaceSet]]:
-    """The halves that teach the metric, a sample of each, and what is left of each collection.
-
-    Someone who is in two collections stays in both.
-    """
-    halves, samples, rests = [], [], []
-    for other in others:
-        elsewhere = [person for each in others if each is not other for person in set(each.people)]
-        own = ~np.isin(other.people, elsewhere)
-        people, taught = np.unique(other.people[own]), np.zeros(len(other), bool)
-        if len(people) >= _TEACHING_PEOPLE and own.sum() >= _TEACHING_PHOTOS:
-            taught = np.isin(other.people, rng.permutation(people)[::2])
-            halves.append(other[taught])
-            samples.append(choose_faces(halves[-1], MOST_FACES, rng))
-        rests.append(other[~taught])
-    return halves, samples, rests
-
-
-def hold_out(people: Array, rng: np.random.Generator) -> list[Bools]:
-    """Folds of people, as masks of rows. Few people are dealt out several times, so that most of them meet."""
-    _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
-    folds = min(_FOLDS if len(counts) > 100 else 3, (counts > 1).sum() // 2)
-    masks = []
-    for _ in range(1 if len(counts) > 100 else 4):
-        order = np.lexsort((rng.random(len(counts)), counts == 1))
-        masks += [np.isin(labels, order[fold::folds]) for fold in range(folds)]
-    return masks
+def other_trials(
+    other: FaceSet,
+    faces: FaceSet,
+    embedding: Embedding,
+    held_out: Sequence[tuple[Embedding, Bools]],
+    rng: np.random.Generator,
+) -> Trials:
+    """Another collection's people. If some are among the training `faces` too, fold models score those they lack."""
+    if not np.isin(other.people, faces.people).any():
+        return trials_of(embedding, choose_faces(other, MOST_FACES, rng), rng)
+    unseen = ((fold_model, other[~np.isin(other.people, faces.people[~held])]) for fold_model, held in held_out)
+    groups = [trials_of(scorer, choose_faces(each, MOST_FACES, rng), rng) for scorer, each in unseen if len(each)]
+    if not groups:
+        raise DataError(f"{other.name}: the model learned from all its people; use other people's photos")
+    return first_meetings(groups)

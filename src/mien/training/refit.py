@@ -12,10 +12,10 @@ from scipy import linalg, optimize
 from scipy.special import expit, log_expit
 
 from mien._internal.arrays import Bools, Doubles
-from mien.errors import DataError
 from mien.gp.posterior import Posterior
 from mien.model.decision import Decision
-from mien.training.calibration import sample_pairs, with_thresholds
+from mien.training.calibration import require_both_kinds, sample_pairs
+from mien.training.thresholds import with_thresholds
 from mien.training.trials import Trials
 
 _PAIRS = 6000  # of each class
@@ -24,21 +24,18 @@ _PAIRS_PER_PERSON = 20  # what one person's pairs count as, however many there a
 _SCALE, _QUALITY, _SHIFT = 0.5, 0.3, 10.0
 
 
-def refit(
-    base: Decision, trials: Trials, counted: Bools, others: Sequence[Trials] = (), *, seed: int = 0, freedom: float
-) -> Decision:
+def refit(base: Decision, trials: Trials, others: Sequence[Trials] = (), *, seed: int = 0, freedom: float) -> Decision:
     """Probabilities from `trials`, and thresholds that also hold on the `others`.
 
     `freedom` is the prior's deviation of w for a similarity. At 0, w is 0, and pairs keep their order.
     """
-    X, same, weights = sample_pairs(trials, base.inputs, _PAIRS, counted, np.random.default_rng(seed))
-    if same.all() or not same.any():
-        raise DataError("calibration needs pairs of one person from different sessions, and pairs of two people")
+    X, same, weights = sample_pairs(trials, base.inputs, _PAIRS, np.random.default_rng(seed))
+    require_both_kinds(same)
     people = len(set(trials.people[trials.pairs[trials.same, 0]]))
     weights = weights * _PAIRS_PER_PERSON * people / np.where(same, weights[same].sum(), weights[~same].sum())
     old = base.posterior
     features = np.column_stack([old.mean(X), (X - old.centre) / old.spread, np.ones(len(X))])
-    tilts = np.where(np.arange(X.shape[1]) < len(counted), freedom, min(freedom, _QUALITY))
+    tilts = np.where(np.arange(X.shape[1]) < trials.similarities.shape[1], freedom, min(freedom, _QUALITY))
     prior = np.r_[1.0, np.zeros(X.shape[1] + 1)], np.r_[_SCALE, tilts, _SHIFT]
     return with_thresholds(base.inputs, moved(old, *regress(features, same, weights, *prior)), [trials, *others])
 

@@ -40,8 +40,7 @@ def train(
     With a `base`, a model file or `default`, adapt that model instead. This raises `NoGainError` if the result
     does no better on held-out people.
 
-    The folders in `calibrate_on` set thresholds, as do the tight crops in `calibrate_on_crops`. Without a `base`,
-    half of the people of a large one teach the metric instead.
+    The folders in `calibrate_on` take part in calibration, as do the tight crops in `calibrate_on_crops`.
     `far` is a false-accept rate that the photos must support. `terms` are the photos' terms of use, for the card.
     """
     check_request(output, seed, far, overwrite=overwrite, inputs=[landmarks])
@@ -62,6 +61,6 @@ def train(
     finder = make_finder(detector, locator)
     faces, *others = Reader(finder, face, jobs, progress, notify).read(folder, calibrate_on, calibrate_on_crops)
     check_reach([faces, *others], far)
-    model = pipeline.train(plan, finder, faces, others, seed=seed, far=far, progress=progress)
+    model = pipeline.train(plan, finder, faces, others, seed=seed, far=far, jobs=jobs, progress=progress)
     card = with_terms(with_data(model.card, landmarks=source or None), source.get("terms", ()), listed(terms))
     return deliver(replace(model, card=card, face=face), folder, output, far, notify, overwrite=overwrite)

@@ -8,7 +8,7 @@ from mien._internal.arrays import Array, Bytes, Floats
 from mien.faces.geometry import as_points
 from mien.faces.warp import GRID, bend
 
-_STIFFNESS = 0.3
+_STIFFNESS = 0.03
 _STEADY_POINTS = 60  # the inner lips fold the spline when the mouth closes
 
 

@@ -61,7 +61,7 @@ def _run(lab: Lab, classifier: str, source: str, size: int, series: str) -> Row:
 @cache
 def _embedding(lab: Lab) -> Embedding:
     faces, seed = lab.sample(_FACES_FOR_SCALES), lab.bench.seed
-    return train_embeddings(_RECIPE, faces.chips, faces.people, [np.ones(len(faces), bool)], seed)[0]
+    return train_embeddings(_RECIPE, faces, seed=seed)[0]
 
 
 @cache

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from mien.evaluation.papers.lab import Lab, Row, Steps
 from mien.model.recipes import RECIPES, ChannelRecipe
 from mien.training.embedding import train_embeddings, unlabelled_descriptor, whitened_channel
@@ -55,8 +53,7 @@ def scales(lab: Lab) -> Steps:
 
     def run(**options: object) -> Row:
         recipe, faces = replace(RECIPES["amlbp"], channels=(_changed("amlbp", **options),)), lab.sample(2 * lab.photos)
-        everyone = [np.ones(len(faces), bool)]
-        [embedding] = train_embeddings(recipe, faces.chips, faces.people, everyone, lab.bench.seed, lab.bench.progress)
+        [embedding] = train_embeddings(recipe, faces, seed=lab.bench.seed, progress=lab.bench.progress)
         return lab.score(embedding.channels[0])
 
     yield "adaptive", run

@@ -1,0 +1,78 @@
+"""The covariances within and between people, as sums that can be gathered batch by batch and added up."""
+
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mien._internal.arrays import Array, Floats
+from mien.errors import DataError
+
+# Powers of a person's number of photos, chosen on LFW's View 1: the weight of each photo in the covariance within
+# people, where a few people would drown the rest, and of their mean in that between, where few photos are mostly noise.
+_WITHIN_POWER, _BETWEEN_POWER = -0.4, 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """Weighted sums over people. Their size depends on the number of dimensions alone.
+
+    deviations: of the outer products of each photo less its person's mean, with `freedom` degrees of freedom.
+    means, products: of the people's means and of their outer products, with weights that sum to `weight`.
+    noise: of the share of a photo's noise that each of those means keeps.
+    """
+
+    deviations: Floats
+    freedom: float
+    means: Floats
+    products: Floats
+    weight: float
+    noise: float
+    people: int
+    photos: int
+
+    @classmethod
+    def of(cls, X: Floats, people: Array) -> "Scatter":
+        """All of a person's rows must come in one call."""
+        _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
+        means = sparse.csr_array(((1 / counts[labels]).astype(np.float32), (labels, np.arange(len(X))))) @ X
+        says, weights = (counts ** np.array([[_WITHIN_POWER], [_BETWEEN_POWER]])).astype(np.float32)
+        deviations = (X - means[labels]) * np.sqrt(says)[labels, None]
+        weighted = means * np.sqrt(weights)[:, None]
+        return cls(
+            deviations.T @ deviations,
+            float(says @ (counts - 1)),
+            weights @ means,
+            weighted.T @ weighted,
+            float(weights.sum()),
+            float(np.sum(weights / counts)),
+            len(counts),
+            len(X),
+        )
+
+    def __add__(self, other: "Scatter") -> "Scatter":
+        return Scatter(*map(operator.add, vars(self).values(), vars(other).values()))
+
+    def __sub__(self, other: "Scatter") -> "Scatter":
+        return Scatter(*map(operator.sub, vars(self).values(), vars(other).values()))
+
+    @property
+    def mean(self) -> Floats:
+        return self.means / np.float32(self.weight)
+
+    def within(self, shrinkage: float = 0.0) -> Floats:
+        """`shrinkage` adds that multiple of the mean variance to every direction."""
+        if self.people < 2 or not self.freedom:
+            raise DataError("a metric needs at least two people, and two photos of one of them")
+        within = self.deviations / np.float32(self.freedom)
+        if not np.trace(within) > 0:
+            raise DataError("each person's photos are all the same, so they show nothing of how a face varies")
+        within[np.diag_indices_from(within)] += shrinkage * np.trace(within) / len(within)
+        return within
+
+    def between(self) -> Floats:
+        """The covariance of the people's means. It includes their noise, so it is never negative."""
+        between = self.products / np.float32(self.weight)
+        between -= np.outer(self.mean, self.mean)
+        return between

@@ -1,0 +1,37 @@
+"""Trials that teach the decision what conditions do to a score: shared by both photos, or on one side alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mien.faces.finder import FaceFinder
+from mien.model.embedding import Embedding
+from mien.training.faceset import FaceSet, sample_rows
+from mien.training.simulation import Look, simulate
+from mien.training.trials import Side, Trials, trials_between
+
+SHARED, ONE_SIDED, BURST = "a condition on both sides", "a condition on one side", "frames of a burst"
+
+_GROUP, _EACH = 50, 5  # faces that share a look, and photos of one person among them
+_TIMES = 1.3  # a face is painted about this often
+_DOUBLED = 0.2  # of the looks have a second condition
+
+
+def condition_trials(
+    embedding: Embedding, faces: FaceSet, conditions: Sequence[str], finder: FaceFinder, rng: np.random.Generator
+) -> dict[str, Trials]:
+    """Groups of `faces` are each given one look, and compared with each other and with their clean photos."""
+    groups: dict[str, list[Trials]] = {SHARED: [], ONE_SIDED: [], BURST: []}
+    for name in np.resize(rng.permutation(conditions), max(round(_TIMES * len(faces) / _GROUP), 1)).tolist():
+        names = [name, rng.choice(conditions)][: 1 + (rng.random() < _DOUBLED)]
+        look: Look = [(each, int(rng.integers(2**32))) for each in names]
+        clean = faces[sample_rows(faces.people, _GROUP, _EACH, rng)]
+        spoilt = Side.of(embedding, simulate(clean, [look] * len(clean), finder, rng), rng)
+        groups[SHARED].append(trials_between(embedding, spoilt, spoilt, rng))
+        groups[ONE_SIDED].append(trials_between(embedding, spoilt, Side.of(embedding, clean, rng), rng))
+    # Frames of a burst share all their conditions and still show one person, so their very high scores must pass.
+    first = faces[sample_rows(faces.people, 4 * _GROUP, 1, rng)]
+    second = replace(simulate(first, [()] * len(first), finder, rng), sessions=-1 - first.sessions)
+    groups[BURST].append(trials_between(embedding, *(Side.of(embedding, each, rng) for each in (first, second)), rng))
+    return {name: Trials.join(group) for name, group in groups.items()}
