@@ -127,6 +127,10 @@ def train_landmarks(
         Path, Argument(metavar="FOLDER_OR_XML", help="Photos with .pts files beside them, or dlib's XML file.")
     ],
     output: Output,
+    scenes: Annotated[
+        Path | None,
+        Option(metavar="LIST", help="Photos and boxes in WIDER FACE's format, to learn what is not a face."),
+    ] = None,
     feature: Annotated[str, Option(metavar="gradient|lbp", help="What is read around each point.")] = "gradient",
     terms: Terms = None,
     seed: Seed = 0,
@@ -141,6 +145,7 @@ def train_landmarks(
         card = landmarks.train_landmarks(
             source,
             output,
+            scenes=scenes,
             feature=feature,
             terms=terms or (),
             seed=seed,

@@ -20,25 +20,6 @@ def blur(image: Bytes, rng: np.random.Generator, most: float) -> Bytes:
     return np.asarray(cv2.resize(decoded, (width, height), interpolation=cv2.INTER_LINEAR))
 
 
-def turn(image: Bytes, shape: Array, rng: np.random.Generator, size: float) -> tuple[Bytes, Array]:
-    """Mimic a turn and a nod of the head, by sliding a bulge under the face. Also moves its complex `shape`."""
-    centre = shape[INNER].mean()
-    slide = size * complex(rng.uniform(-0.2, 0.2), rng.normal(0, 0.05))
-    stretch = 1 + abs(slide.real) / size
-
-    def source(z: Array) -> Array:
-        depth = np.exp(-((((z - centre - slide).real / 0.42) ** 2 + ((z - centre).imag / 0.8) ** 2) / size**2))
-        found: Array = z - slide * depth + (stretch - 1) * (z - centre).real
-        return found
-
-    y, x = np.ogrid[: image.shape[0], : image.shape[1]]
-    moved = shape.copy()
-    for _ in range(25):  # invert `source` by fixed-point iteration
-        moved += 0.7 * (shape - source(moved))
-    grid = as_points(source(x + 1j * y))
-    return np.asarray(cv2.remap(image, grid[..., 0], grid[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)), moved
-
-
 def crop(image: Bytes, left: int, top: int, right: int, bottom: int) -> Bytes:
     """What alignment makes of a photo that lacks these margins."""
     return np.pad(image[top:-bottom, left:-right], ((top, bottom), (left, right)), "edge")
@@ -77,27 +58,27 @@ def paint(image: Bytes, rng: np.random.Generator, outlines: Sequence[Array], lig
     return painted
 
 
-def _oval(width: float, height: float, squareness: float) -> Array:
+def oval(width: float, height: float, squareness: float) -> Array:
     """A superellipse: an ellipse at a `squareness` of 2, and nearly a rectangle at 8."""
     circle = np.exp(2j * np.pi * np.arange(24) / 24)
     unit = circle / (np.abs(circle.real) ** squareness + np.abs(circle.imag) ** squareness) ** (1 / squareness)
-    oval: Array = (width * unit.real + 1j * height * unit.imag) / 2
-    return oval
+    outline: Array = (width * unit.real + 1j * height * unit.imag) / 2
+    return outline
 
 
 def _mask(rng: np.random.Generator) -> list[Array]:
     top = rng.uniform(-0.22, 0.0)
-    return [_oval(rng.uniform(0.85, 1.05), 0.55 - top, rng.uniform(2, 4)) + 0.5j * (0.55 + top)]
+    return [oval(rng.uniform(0.85, 1.05), 0.55 - top, rng.uniform(2, 4)) + 0.5j * (0.55 + top)]
 
 
 def _sunglasses(rng: np.random.Generator, eyes: Array = FIVE_POINT_LAYOUT[:2]) -> list[Array]:
-    lens = _oval(rng.uniform(0.32, 0.44), rng.uniform(0.2, 0.36), rng.uniform(2, 4)) + 1j * rng.uniform(0, 0.05)
-    frame = _oval(0.9, rng.uniform(0.02, 0.06), 8) + eyes.mean() - 0.04j
+    lens = oval(rng.uniform(0.32, 0.44), rng.uniform(0.2, 0.36), rng.uniform(2, 4)) + 1j * rng.uniform(0, 0.05)
+    frame = oval(0.9, rng.uniform(0.02, 0.06), 8) + eyes.mean() - 0.04j
     return [eyes[0] + lens, eyes[1] + lens, frame]
 
 
 def _blob(rng: np.random.Generator) -> list[Array]:
     """A hand, hair, a hat or a microphone: it reaches in from the edge of the face."""
     tilt, side = np.exp(2j * np.pi * rng.random(2))
-    outline = _oval(rng.uniform(0.2, 0.55), rng.uniform(0.3, 1.2), rng.uniform(1.5, 6)) * rng.uniform(0.9, 1.1, 24)
+    outline = oval(rng.uniform(0.2, 0.55), rng.uniform(0.3, 1.2), rng.uniform(1.5, 6)) * rng.uniform(0.9, 1.1, 24)
     return [tilt * outline + side * rng.uniform(0.2, 0.6)]

@@ -38,10 +38,13 @@ def lbp_integral(image: Bytes) -> Floats:
     return cells.cumsum(axis=1).cumsum(axis=2).reshape(votes.shape)
 
 
-def pool(integral: Floats, points: Floats, cells: int, cell: float) -> Floats:
-    """For each point, `cells` x `cells` histograms of `cell` pixels: square-rooted, at most unit length."""
+def pool(integral: Floats, points: Floats, cells: int, cell: float, noise: float = 0.25) -> Floats:
+    """For each point, `cells` x `cells` histograms of `cell` pixels: square-rooted, at most unit length.
+
+    `noise` is added, for each pixel, to the sum that divides them, so that a flat patch stays short.
+    """
     histograms = np.empty((len(points), len(integral) * cells * cells * LANES), np.float32)
-    _pool(integral, points, cells, np.float32(cell), histograms)
+    pool_into(integral, points, cells, np.float32(cell), noise, histograms)
     return histograms
 
 
@@ -81,12 +84,12 @@ def _within(place: float, size: int) -> float:
 
 
 @kernel
-def _pool(integral: Floats, points: Floats, cells: int, cell: np.float32, histograms: Floats) -> None:
+def pool_into(integral: Floats, points: Floats, cells: int, cell: np.float32, noise: float, histograms: Floats) -> None:
+    """`pool`, for other kernels."""
     planes, height, width = len(integral), integral.shape[1] - 1, integral.shape[2] // LANES - 1
     row, stride = integral.shape[2], (cells + 1) * LANES
     corners = np.empty((cells + 1) * stride, np.float32)
-    # Keeps the noise of a flat patch from being scaled up to unit length.
-    floor = np.float32(0.25 * (cells * cell) ** 2)
+    floor = np.float32(noise * (cells * cell) ** 2)
     for point in range(len(points)):
         out = histograms[point]
         for plane in range(planes):

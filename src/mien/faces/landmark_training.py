@@ -1,48 +1,57 @@
 """Train the landmark locator."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
-from sklearn.linear_model import LogisticRegression
 
 from mien._internal.arrays import Array, Bytes, Floats
 from mien._internal.linear import Linear
-from mien._internal.parallel import Progress, silent, threaded
+from mien._internal.parallel import Progress, batches, silent, single_threaded, threaded
 from mien.errors import DataError
 from mien.faces import ibug
-from mien.faces.degrade import blur, crop, turn
-from mien.faces.geometry import as_points, bounds, fill_box, fit_similarity
-from mien.faces.landmarks import INTEGRALS, LandmarkLocator, Step, View, descend
-from mien.faces.lighting import Lamp
-from mien.faces.warp import resample
-
-Example = tuple[Bytes, Array]
-"""A grey image and the complex shape of a face in it."""
+from mien.faces.geometry import as_complex, as_points, fit_similarity
+from mien.faces.landmark_copies import Copier, Example, cut_out
+from mien.faces.landmark_judge import Scene, train_judge
+from mien.faces.landmarks import INTEGRALS, LandmarkLocator, Stage, StageStep, View, Windows, nose_offset
 
 _FEW = np.array([1, 4, 8, 12, 15, 18, 21, 22, 25, 30, 31, 35, 36, 39, 42, 45, 48, 51, 54, 57])
-_MANY = np.r_[0:17:2, 17:22:2, 22:27:2, 27, 30, 31:36:2, 36, 38, 39, 41, 42, 43, 45, 46, 48:55:2, 57, 62, 66]
-_ALL = np.arange(ibug.POINTS)
-# Resolution, cells, cell size, points and ridge penalty of each step, from coarse to fine.
+_EVEN = np.r_[0:17:2, 17:22:2, 22:27:2, 27, 30, 31:36:2, 36, 38, 39, 41, 42, 43, 45, 46, 48, 50, 52, 54, 57, 62, 66]
+_ODD = np.r_[1:17:2, 8, 18, 20, 23, 25, 29, 32, 34, 36, 37, 39, 40, 42, 44, 45, 47, 48, 49, 51, 53, 54, 56, 58, 62, 66]
+_TURNS = -0.12, 0.12  # as `nose_offset` in face widths
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A stage to be learned: its picture, what each step reads, how many modes a step has, and its ranges of turn."""
+
+    resolution: int
+    side: int
+    windows: tuple[Windows, ...]
+    modes: int
+    turns: tuple[float, ...] = ()
+
+
 SCHEDULE = (
-    (28, 4, 4.5, _FEW, 0.01),
-    (36, 4, 4.0, _MANY, 0.02),
-    (48, 4, 3.5, _MANY, 0.03),
-    (56, 3, 4.5, _ALL, 0.04),
-    (64, 3, 4.0, _ALL, 0.05),
-    (80, 3, 3.5, _ALL, 0.06),
+    Plan(24, 46, (Windows(_FEW, 4, 4.0), Windows(_FEW, 4, 3.3)), 24),
+    Plan(36, 58, (Windows(_EVEN, 3, 5.0), Windows(_ODD, 3, 4.0), Windows(_EVEN, 3, 3.3)), 40, _TURNS),
+    Plan(56, 76, (Windows(_ODD, 3, 4.5), Windows(_EVEN, 3, 3.5), Windows(_ODD, 3, 2.8)), 48, _TURNS),
+    Plan(84, 106, (Windows(_EVEN, 3, 3.6), Windows(_ODD, 3, 3.0), Windows(_EVEN, 3, 2.4)), 48, _TURNS),
 )
-_MODES = 40  # of 136; the rest would move a landmark by a thousandth of the face's width
-_JUDGE = (48, 4, 4.0, _MANY)
-_FACE, _FRAME = 104, 208  # pixels; training faces are kept at this size in a frame of that size
-_MOST_STARTS = 60_000  # bounds memory: this many rows of features are held at once
 LEAST_FACES = 10
+_COPIES, _MOST_COPIES, _STARTS = 30, 50_000, 2  # of each face; in all, which bounds memory; on each copy
+_SPOILED = 0.4
+_SWAPPED = 0.2
+_PENALTY = 0.3  # of ridge regression, over the root of the number of examples
+_BORROWED = 0.15  # the weight, for one range of turn, of the examples in the other ranges
+_BATCH = 2_000
 
 
 def train_landmarks(
     examples: Iterable[Example],
     *,
+    scenes: Sequence[Scene] = (),
     feature: str = "gradient",
     seed: int = 0,
     jobs: int | None = None,
@@ -51,30 +60,17 @@ def train_landmarks(
     """Learn from faces labelled with the 68 iBUG points. `feature` is `gradient` or `lbp`."""
     if feature not in INTEGRALS:
         raise DataError(f"unknown landmark feature {feature!r}; choose {' or '.join(INTEGRALS)}")
-    rng = np.random.default_rng(seed)
-    faces = [_reframe(example) for example in examples]
+    faces = [cut_out(_checked(example)) for example in examples]
     if len(faces) < LEAST_FACES:
         raise DataError(f"landmark training needs at least {LEAST_FACES} labelled faces, and got {len(faces)}")
-    faces = [copy for face in faces for copy in _copies(face, rng)]
-    mean = _mean_shape([shape for _, shape in faces])
-    chosen = np.resize(rng.permutation(len(faces)), min(10 * len(faces), _MOST_STARTS))
-    images = [faces[row][0] for row in chosen]
-    truth = np.array([faces[row][1] for row in chosen])
-    shapes = np.array([_start(mean, shape, rng) for shape in truth])
-    steps: list[Step] = []
-    for resolution, cells, cell, points, penalty in SCHEDULE:
-        progress("learning descent steps", len(steps), len(SCHEDULE) + 1)
-        view = View(feature, resolution, cells, cell, points)
-        features, zooms = _observe(view, mean, images, shapes, jobs)
-        corrections = as_points((truth - shapes) / zooms).reshape(len(shapes), -1)
-        steps.append(Step(view, *_ridge(features, corrections, penalty)))
-        shapes = shapes + zooms * steps[-1].corrections(features)
-        shapes = _swap_errors(mean, shapes, truth, rng)
-    progress("learning descent steps", len(steps), len(SCHEDULE) + 1)
-    view = View(feature, *_JUDGE)
-    judge = _train_judge(view, tuple(steps), mean, faces, rng, jobs)
-    progress("learning descent steps", len(steps) + 1, len(SCHEDULE) + 1)
-    return LandmarkLocator(as_points(mean), tuple(steps), view, judge)
+    rng = np.random.default_rng(seed)
+    with single_threaded():
+        copier = Copier([shape for _, shape in faces])
+        copies = _copies(copier, faces, min(_COPIES * len(faces), _MOST_COPIES), rng, jobs)
+        stages = _train_stages(copier, copies * _STARTS, feature, rng, jobs, progress)
+        view = View(feature, 48, 3, 5.0, _EVEN)
+        judge = train_judge(view, stages, copier, copies, scenes, rng, jobs, progress)
+    return LandmarkLocator(as_points(copier.mean), stages, view, judge)
 
 
 def landmark_error(shape: Array, truth: Array) -> float:
@@ -83,121 +79,115 @@ def landmark_error(shape: Array, truth: Array) -> float:
     return float(np.abs(shape - truth).mean() / abs(truth[left] - truth[right]))
 
 
-def _reframe(example: Example) -> Example:
-    image, shape = example
-    size, centre = fill_box(*bounds(shape))
-    if len(shape) != ibug.POINTS or not abs(size) > 0:
+def _checked(example: Example) -> Example:
+    shape = example[1]
+    if len(shape) != ibug.POINTS or not np.abs(shape - shape[0]).max() > 0:
         raise DataError(f"each face needs {ibug.POINTS} distinct points, and one has {len(np.unique(shape))}")
-    a = size / _FACE
-    b = centre - a * _FRAME / 2 * (1 + 1j)
-    return resample(image, (a, b), _FRAME, _FRAME), ((shape - b) / a).astype(np.complex64)
+    return example
 
 
-def _copies(face: Example, rng: np.random.Generator) -> Iterator[Example]:
-    """The face and its mirror image, each clean, turned and degraded."""
-    image, shape = face
-    for picture, points in (face, (image[:, ::-1].copy(), ibug.mirrored(shape, _FRAME))):
-        yield picture, points
-        yield turn(picture, points, rng, _FACE)
-        if rng.random() < 0.5:
-            picture, points = turn(picture, points, rng, _FACE)
-        shaded = rng.random() < 0.5
-        if shaded:
-            picture = Lamp.drawn(rng).shine(picture, points, rng)
-        if rng.random() < (0.4 if shaded else 0.2):  # as if cropped tight around the face
-            margin = round((_FRAME - _FACE * rng.uniform(0.8, 1.1)) / 2)
-            picture = crop(picture, margin, margin - 8, margin, margin)
-        yield blur(picture, rng, 3.0), points
+def _copies(
+    copier: Copier, faces: Sequence[Example], count: int, rng: np.random.Generator, jobs: int | None
+) -> list[Example]:
+    draws = zip(np.resize(rng.permutation(len(faces)), count).tolist(), rng.spawn(count), strict=True)
+    return list(threaded(lambda draw: copier.copy(faces[draw[0]], draw[1], _SPOILED), draws, jobs))
 
 
-def _mean_shape(shapes: Sequence[Array]) -> Array:
-    total = np.zeros(ibug.POINTS, np.complex128)
-    for shape in shapes:
-        centred = shape - shape.mean()
-        total += centred / np.linalg.norm(centred)
-    symmetric = total + ibug.mirrored(total, 1)
-    size, centre = fill_box(*bounds(symmetric))
-    mean: Array = ((symmetric - centre) / size).astype(np.complex64)
-    return mean
+def _train_stages(
+    copier: Copier,
+    examples: Sequence[Example],
+    feature: str,
+    rng: np.random.Generator,
+    jobs: int | None,
+    progress: Progress,
+) -> tuple[Stage, ...]:
+    images, truth = [image for image, _ in examples], np.array([shape for _, shape in examples])
+    shapes = np.array([a * copier.mean + b for a, b in (copier.start(shape, rng) for shape in truth)])
+    stages: list[Stage] = []
+    for plan in SCHEDULE:
+        mean = as_points(plan.resolution * copier.mean + (plan.side - 1) / 2 * (1 + 1j))
+        stage = Stage(feature, plan.resolution, plan.side, mean, ())
+        frames = np.array([stage.frame(fit_similarity(copier.mean, shape)) for shape in shapes])
+        a, b = frames[:, :1], frames[:, 1:]
+        places, goals = as_points((shapes - b) / a), as_points((truth - b) / a)
+        for windows in plan.windows:
+            done = sum(len(each.steps) for each in (*stages, stage))
+            progress("learning descent steps", done, sum(len(each.windows) for each in SCHEDULE))
+            features = _read(stage, windows, images, frames, places, jobs)
+            step = _fit_step(plan, windows, features, places, goals, jobs)
+            places += [step.correction(row[None], each) for row, each in zip(features, places, strict=True)]
+            del features
+            # A step does better on the examples that it learned from than on new ones, so some get another's error.
+            swapped = rng.random(len(places)) < _SWAPPED
+            places[swapped] = goals[swapped] + rng.permutation((places - goals)[swapped])
+            stage = replace(stage, steps=(*stage.steps, step))
+        shapes = a * as_complex(places) + b
+        stages.append(stage)
+    return tuple(stages)
 
 
-def _start(mean: Array, truth: Array, rng: np.random.Generator) -> Array:
-    """The mean shape, misplaced about as much as detectors misplace it."""
-    a, b = fit_similarity(mean, truth)
-    start: Array = (
-        a * (np.exp(complex(rng.normal(0, 0.1), rng.normal(0, 0.2))) * mean + complex(*rng.normal(0, 0.07, 2))) + b
-    )
-    return start.astype(np.complex64)
+def _read(
+    stage: Stage, windows: Windows, images: Sequence[Bytes], frames: Array, places: Floats, jobs: int | None
+) -> Floats:
+    def one(row: int) -> Floats:
+        return stage.read(windows, stage.integral(images[row], frames[row]), places[row])
+
+    def fill(batch: slice) -> None:
+        for row in range(batch.start, batch.stop):
+            features[row] = one(row)
+
+    features = np.empty((len(images), one(0).size), np.float32)
+    list(threaded(fill, batches(len(images), _BATCH), jobs))
+    return features
 
 
-def _swap_errors(mean: Array, shapes: Array, truth: Array, rng: np.random.Generator) -> Array:
-    """Give half the faces another's remaining error. Their own is too small, since the step has seen them."""
-    zooms = np.array([[fit_similarity(mean, shape)[0]] for shape in truth], np.complex64)
-    swapped = truth + zooms * rng.permutation((shapes - truth) / zooms)
-    return np.where(rng.random((len(shapes), 1)) < 0.5, swapped, shapes)
+def _fit_step(
+    plan: Plan, windows: Windows, features: Floats, places: Floats, goals: Floats, jobs: int | None
+) -> StageStep:
+    turns = tuple(turn * plan.resolution for turn in plan.turns)
+    ranges = np.digitize([nose_offset(each) for each in places], turns)
+    targets = (goals - places).reshape(len(places), -1)
+    regressors, modes = _ridge(features, targets, ranges, len(turns) + 1, plan.modes, jobs)
+    return StageStep(windows, turns, regressors, modes)
 
 
-def _observe(view: View, mean: Array, images: Sequence[Bytes], shapes: Array, jobs: int | None) -> tuple[Floats, Array]:
-    poses = [fit_similarity(mean, shape) for shape in shapes]
-    rows = threaded(lambda row: view.observe(images[row], shapes[row], poses[row])[0], range(len(shapes)), jobs)
-    width = view.observe(images[0], shapes[0], poses[0]).size
-    return np.fromiter(rows, (np.float32, width), len(shapes)), np.array(poses, np.complex64)[:, :1]
+def _ridge(
+    features: Floats, targets: Floats, ranges: Array, count: int, modes: int, jobs: int | None
+) -> tuple[tuple[Linear, ...], Floats]:
+    """Ridge regression for each of `count` ranges, as maps onto the principal modes of the predictions; and those."""
+    width, centre = features.shape[1], features.mean(axis=0)
+
+    def moments(rows: Array) -> Floats:
+        table = np.hstack([features[rows] - centre, np.ones((len(rows), 1), np.float32), targets[rows]])
+        return table.T @ table
+
+    def solve(sums: Floats, basis: Floats) -> tuple[Floats, Floats, Floats]:
+        """Weights onto `basis`, the covariance of features and targets, and the means of both."""
+        means = sums[width] / sums[width, width]
+        covariance = sums[:width] / sums[width, width] - np.outer(means[:width], means)
+        normal, right = covariance[:, :width], covariance[:, width + 1 :] @ basis
+        normal[np.diag_indices(width)] += _PENALTY / sums[width, width] ** 0.5
+        return _conjugate_gradient(normal, right), right, means
+
+    def regressor(own: Floats) -> Linear:
+        weights, _, means = solve(own + _BORROWED * (total - own), basis)
+        return Linear.quantise(weights, centre + means[:width], means[width + 1 :] @ basis)
+
+    sums = np.zeros((count, *[width + 1 + targets.shape[1]] * 2), np.float32)
+    for index in range(count):
+        rows = np.flatnonzero(ranges == index)
+        for part in threaded(moments, (rows[batch] for batch in batches(len(rows), 2 * _BATCH)), jobs):
+            sums[index] += part
+    total = sums.sum(axis=0)
+    weights, right, _ = solve(total, np.eye(targets.shape[1], dtype=np.float32))
+    basis = np.linalg.eigh(weights.T @ right)[1][:, -modes:]
+    return tuple(threaded(regressor, sums, jobs)), np.ascontiguousarray(basis.T, np.float32)
 
 
-def _ridge(features: Floats, targets: Floats, penalty: float) -> tuple[Linear, Floats]:
-    """Ridge regression, with the normal equations of all targets solved by one run of conjugate gradient.
-
-    It comes as a map onto the principal modes of its predictions, and those modes.
-    """
-    centre, offset = features.mean(axis=0), targets.mean(axis=0)
-    features -= centre
-    normal, right = features.T @ features / len(features), features.T @ (targets - offset) / len(features)
-    features += centre
-    # Few faces need a stronger penalty.
-    normal[np.diag_indices_from(normal)] += penalty * (_MOST_STARTS / len(features)) ** 0.5 / 10
+def _conjugate_gradient(normal: Floats, right: Floats) -> Floats:
+    """The normal equations of all targets, solved in one run."""
     system = LinearOperator(
         (right.size, right.size), lambda w: (normal @ w.reshape(right.shape)).ravel(), dtype=np.float32
     )
-    weights, _ = cg(system, right.ravel(), rtol=1e-3, maxiter=100)
-    weights = weights.reshape(right.shape)
-    modes = np.linalg.eigh(weights.T @ right)[1][:, -_MODES:]
-    return Linear.quantise(weights @ modes, centre, offset @ modes), np.ascontiguousarray(modes.T, np.float32)
-
-
-def _decoy(face: Example, mean: Array, rng: np.random.Generator) -> Example:
-    """A start on no upright face: on one that is sideways, too small or in part, on background or on noise."""
-    image, shape = face
-    a, b = fit_similarity(mean, shape)
-    kind = rng.random()
-    if kind < 0.25:
-        a *= np.exp(1j * rng.uniform(0.45, 1.55) * np.pi)
-    elif kind < 0.35:
-        a *= rng.uniform(2.2, 3.5)
-    elif kind < 0.92:
-        a *= rng.uniform(0.2, 0.55) * np.exp(2j * np.pi * rng.random())
-        b = complex(*rng.uniform(0.1, 0.9, 2)) * _FRAME
-    else:
-        noise = cv2.GaussianBlur(rng.standard_normal(image.shape), (0, 0), rng.uniform(0.1, 8))
-        image = np.clip(128 + noise / noise.std() * rng.uniform(1, 70), 0, 255).astype(np.uint8)
-    return image, (a * mean + b).astype(np.complex64)
-
-
-def _train_judge(
-    view: View,
-    steps: tuple[Step, ...],
-    mean: Array,
-    faces: list[Example],
-    rng: np.random.Generator,
-    jobs: int | None,
-) -> Linear:
-    """Logistic regression between where the descent ends on faces and where it ends on anything else."""
-    count = min(4 * len(faces), _MOST_STARTS // 5)
-    chosen = [faces[row] for row in np.resize(rng.permutation(len(faces)), 3 * count)]
-    starts = [(image, _start(mean, shape, rng)) for image, shape in chosen[:count]]
-    starts += [_decoy(face, mean, rng) for face in chosen[count:]]
-    shapes = np.array(list(threaded(lambda start: descend(steps, mean, *start), starts, jobs)))
-    features, _ = _observe(view, mean, [image for image, _ in starts], shapes, jobs)
-    on_face = np.array([landmark_error(shape, face[1]) < 0.18 for shape, face in zip(shapes, chosen, strict=True)])
-    centre = features.mean(axis=0)
-    fitted = LogisticRegression(C=1.0, max_iter=300).fit(features - centre, on_face)
-    return Linear.quantise(fitted.coef_.T, centre, fitted.intercept_)
+    weights: Floats = cg(system, right.ravel(), rtol=1.5e-3, maxiter=100)[0].reshape(right.shape)
+    return weights

@@ -1,28 +1,44 @@
 """The landmark locator: the Supervised Descent Method (Xiong and De la Torre 2013).
 
-Each step looks at the face in the frame of the current estimate and regresses a correction from
+Each step looks at the face in the frame of a recent estimate and regresses a correction from
 local histograms. Shapes are complex vectors. In the mean shape, the face's box is 1 wide and centred on 0.
 """
 
 import math
+from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mien._internal.arrays import Array, Bytes, Floats, Indices
+from mien._internal.jit import kernel
 from mien._internal.linear import Linear
 from mien.faces.geometry import Transform, as_complex, as_points, fit_similarity
-from mien.faces.histograms import gradient_integral, lbp_integral, pool
+from mien.faces.histograms import LANES, gradient_integral, lbp_integral, pool, pool_into
+from mien.faces.ibug import NOSE_TIP
 from mien.faces.tone import lifted
 from mien.faces.warp import resample
 
 INTEGRALS = {"gradient": gradient_integral, "lbp": lbp_integral}
 _BLACK = 8
+_NOISE = 12.0  # the gradient, in lifted grey levels, at which a patch counts half
+_SHAPE_GAIN = 6.0  # brings offsets in face widths to about the spread of the histograms
+
+
+def _centred(pose: Transform, resolution: int, side: int) -> Transform:
+    """From a square picture of `side` pixels, with the face `resolution` pixels wide in its middle, to the image."""
+    a = pose[0] / resolution
+    return a, pose[1] - a * (side - 1) / 2 * (1 + 1j)
+
+
+def _integral(feature: str, image: Bytes, frame: Transform, side: int) -> Floats:
+    return INTEGRALS[feature](lifted(resample(image, frame, side, side), _BLACK))
 
 
 @dataclass(frozen=True)
 class View:
-    """What a step sees: the face `resolution` pixels wide, in `cells` x `cells` cells around `points`."""
+    """The face `resolution` pixels wide, in `cells` x `cells` cells around `points`."""
 
     feature: str
     resolution: int
@@ -32,23 +48,93 @@ class View:
 
     def observe(self, image: Bytes, shape: Array, pose: Transform) -> Floats:
         side = round(1.12 * self.resolution + self.cells * self.cell)
-        a = pose[0] / self.resolution
-        b = pose[1] - a * (side - 1) / 2 * (1 + 1j)
-        integral = INTEGRALS[self.feature](lifted(resample(image, (a, b), side, side), _BLACK))
+        a, b = _centred(pose, self.resolution, side)
+        integral = _integral(self.feature, image, (a, b), side)
         return pool(integral, as_points((shape[self.points] - b) / a), self.cells, self.cell).reshape(1, -1)
 
 
 @dataclass(frozen=True)
 class Step:
-    """The `regressor` gives the weights of a few `modes`, the ways in which this step moves a shape."""
+    """A step with a view to itself, as older files hold them. `modes` are in face widths."""
 
     view: View
     regressor: Linear
     modes: Floats
 
-    def corrections(self, features: Floats) -> Array:
-        """One complex row for each row of `features`, in face widths."""
-        return (self.regressor.apply(features) @ self.modes).view(np.complex64)
+    def descend(self, image: Bytes, shape: Array, pose: Transform) -> Array:
+        correction = (self.regressor.apply(self.view.observe(image, shape, pose)) @ self.modes).view(np.complex64)
+        moved: Array = shape + pose[0] * correction[0]
+        return moved
+
+
+@dataclass(frozen=True)
+class Windows:
+    """`cells` x `cells` cells of `cell` pixels around some of a shape's `points`."""
+
+    points: Indices
+    cells: int
+    cell: float
+
+
+@dataclass(frozen=True)
+class StageStep:
+    """A regressor gives the weights of a few `modes`, the ways in which this step moves a shape, in pixels.
+
+    There is one regressor for each range of the head's turn, and `turns` are the limits between the ranges,
+    in pixels too.
+    """
+
+    windows: Windows
+    turns: tuple[float, ...]
+    regressors: tuple[Linear, ...]
+    modes: Floats
+
+    def correction(self, features: Floats, places: Floats) -> Floats:
+        regressor = self.regressors[bisect(self.turns, nose_offset(places)) if self.turns else 0]
+        moves: Floats = regressor.apply(features).dot(self.modes)
+        return moves.reshape(places.shape)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Steps that share one picture of `side` pixels, since making it costs more than several steps do."""
+
+    feature: str
+    resolution: int
+    side: int
+    mean: Floats  # the mean shape in that picture
+    steps: tuple[StageStep, ...]
+
+    def frame(self, pose: Transform) -> Transform:
+        return _centred(pose, self.resolution, self.side)
+
+    def integral(self, image: Bytes, frame: Transform) -> Floats:
+        return _integral(self.feature, image, frame, self.side)
+
+    def read(self, windows: Windows, integral: Floats, places: Floats) -> Floats:
+        """The histograms, and then the shape itself, from which a step learns what shapes are likely."""
+        cell, gain = windows.cell, _SHAPE_GAIN / self.resolution
+        return _read(integral, places, windows.points, windows.cells, cell, self.mean, gain)
+
+    def descend(self, image: Bytes, shape: Array, pose: Transform) -> Array:
+        a, b = frame = self.frame(pose)
+        integral, places = self.integral(image, frame), as_points((shape - b) / a)
+        for step in self.steps:
+            places += step.correction(self.read(step.windows, integral, places), places)
+        return a * as_complex(places) + b
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Log-odds as a weighted sum of rectified linear functions, so that a face may look like one in several ways."""
+
+    units: Linear
+    weights: Floats
+    bias: float
+
+    def apply(self, features: Floats) -> Floats:
+        odds: Floats = np.maximum(self.units.apply(features), 0).dot(self.weights) + self.bias
+        return odds
 
 
 @dataclass(frozen=True)
@@ -56,14 +142,13 @@ class LandmarkLocator:
     """Safe to share between threads. `judge` gives, from its view, the log-odds that the shape sits on a face."""
 
     mean: Floats
-    steps: tuple[Step, ...]
+    steps: tuple[Stage | Step, ...]
     judge_view: View
-    judge: Linear
+    judge: Judge | Linear
 
     def locate(self, image: Bytes, start: Transform) -> tuple[Array, float]:
         """The shape reached from the mean shape placed at `start`, and the confidence in it, from 0 to 1."""
-        mean = as_complex(self.mean)
-        shape = descend(self.steps, mean, image, start[0] * mean + start[1])
+        shape = descend(self.steps, as_complex(self.mean), image, start)
         return shape, self.confidence(image, shape)
 
     def confidence(self, image: Bytes, shape: Array) -> float:
@@ -74,8 +159,28 @@ class LandmarkLocator:
         return fit_similarity(as_complex(self.mean), shape)
 
 
-def descend(steps: tuple[Step, ...], mean: Array, image: Bytes, shape: Array) -> Array:
+def descend(steps: Sequence[Stage | Step], mean: Array, image: Bytes, start: Transform) -> Array:
+    shape: Array = start[0] * mean + start[1]
     for step in steps:
-        pose = fit_similarity(mean, shape)
-        shape = shape + pose[0] * step.corrections(step.view.observe(image, shape, pose))[0]
+        shape = step.descend(image, shape, fit_similarity(mean, shape))
     return shape
+
+
+def nose_offset(places: Floats) -> float:
+    """How far the nose is to the right of the middle of the cheeks, which measures the turn of an upright head."""
+    return places.item(NOSE_TIP, 0) - (places.item(2, 0) + places.item(14, 0)) / 2
+
+
+@kernel
+def _read(
+    integral: Floats, places: Floats, points: Indices, cells: int, cell: float, mean: Floats, gain: float
+) -> Floats:
+    count, width = len(points), len(integral) * cells * cells * LANES
+    features, centres = np.empty(count * width + places.size, np.float32), np.empty((count, 2), np.float32)
+    for axis in range(2):
+        for i in range(count):
+            centres[i, axis] = places[points[i], axis]
+        for i in range(len(places)):
+            features[count * width + 2 * i + axis] = (places[i, axis] - mean[i, axis]) * gain
+    pool_into(integral, centres, cells, np.float32(cell), _NOISE, features[: count * width].reshape(count, width))
+    return features.reshape(1, -1)
