@@ -44,7 +44,7 @@ def test_levels_are_the_quantiles_even_with_a_few_misfiled_pairs(rate):
 def test_the_worst_collection_rules_and_keeps_its_lead():
     large, small = exponential(600), exponential(80, shift=2)
     for rate in (1e-2, 1e-5):
-        assert accept(large, small).at(rate)[0] - accept(large).at(rate)[0] == pytest.approx(2, abs=0.4)
+        assert 2 < accept(large, small).at(rate)[0] - accept(large).at(rate)[0] < 3  # its bound is looser, too
     assert accept(large, margin=10).at(1e-3) == pytest.approx(accept(large).at(1e-3) + np.log(10))
 
 

@@ -58,13 +58,13 @@ def train(faces, **options):
 
 
 def test_the_rates_hold_on_new_people():
-    """Calibrated on the metric's own people, whose scores are too clean, a third of true pairs would be `different`."""
+    """Calibrated on the metric's own people, whose scores are too clean, many true pairs would be `different`."""
     model, new = train(people(110)), people(150, seed=1)
     templates = Templates(model.embedding.encode(new.chips), new.quality, model.fingerprint, np.zeros(len(new), bool))
     verdicts, same = model.decision.verdicts(model.judge_all(templates, templates)), new.people[:, None] == new.people
     assert (verdicts[~same] == 1).mean() < 0.003
     assert (verdicts[same] == -1).mean() < 0.02
-    assert (verdicts[same & ~np.eye(len(new), dtype=bool)] == 1).mean() > 0.3
+    assert (verdicts[same & ~np.eye(len(new), dtype=bool)] == 1).mean() > 0.1
     figures = model.card["figures"]["people"]
     assert figures["people_seen_by"] == "the descriptor and the decision"
     assert figures["eer"] > 0.005

@@ -85,7 +85,7 @@ def test_the_command_reports_what_it_leaves_out(subset, tmp_path, capsys):
 def test_refusals_keep_the_old_file(people, photos, options, message, subset, tmp_path):
     (tmp_path / "m.mien").write_text("old")
     with pytest.raises(mien.MienError, match=message):
-        mien.train(subset("orl", range(people), photos), tmp_path / "m.mien", **options)
+        mien.train(subset("orl", range(people), photos), tmp_path / "m.mien", overwrite=True, **options)
     assert (tmp_path / "m.mien").read_text() == "old"
 
 

@@ -105,7 +105,7 @@ def people_axes(within: Floats, between: Floats, size: int) -> tuple[Floats, Flo
     """The directions that best tell people apart, scaled to unit total variance, and the variance of people in each."""
     variances, directions = _leading(between, _root(within), size)
     variances = np.maximum(variances, 1e-3)
-    return directions / np.sqrt(1 + variances), variances
+    return np.divide(directions, np.sqrt(1 + variances)), variances
 
 
 def bayesian_metric(linear: Linear, variances: Floats, conditions: list[int], sample: Floats, seed: int = 0) -> Metric:

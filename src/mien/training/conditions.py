@@ -139,7 +139,8 @@ def grainy(image: Bytes, shape: Array, setup: Generator, rng: Generator) -> Arra
     """A sensor's noise, part of which is the same in every photo."""
     fixed, fresh = setup.uniform(2, 14, 2)
     grain = fixed * setup.standard_normal(image.shape) + fresh * rng.standard_normal(image.shape)
-    return image + grain
+    seen: Array = image + grain
+    return seen
 
 
 @_condition

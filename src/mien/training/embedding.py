@@ -37,7 +37,8 @@ def train_embeddings(
 
     `finder` locates the landmarks again on faces that are painted with the recipe's conditions.
     """
-    learned, steps = [], len(recipe.channels) * (2 + len(folds))
+    learned: list[list[Channel]] = []
+    steps = len(recipe.channels) * (2 + len(folds))
     for spec in recipe.channels:
         done = len(learned) * (2 + len(folds))
         progress("learning the embedding", done, steps)

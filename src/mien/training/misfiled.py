@@ -33,7 +33,7 @@ def _of_strays(trials: Trials, likeness: Floats) -> Bools:
 
 def _of_aliases(trials: Trials, likeness: Floats, labels: Indices) -> Bools:
     """All pairs of two names whose pools are as alike as two pools of one person typically are."""
-    pools = (trials.quality[:, SINGLENESS] < 1)[trials.pairs].all(axis=1)
+    pools = np.asarray((trials.quality[:, SINGLENESS] < 1)[trials.pairs].all(axis=1))
     if not (pools & trials.same).any():
         return np.zeros(len(pools), bool)
     couples = np.sort(labels[trials.pairs], axis=1) @ np.array([len(labels), 1])

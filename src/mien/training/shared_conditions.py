@@ -33,5 +33,7 @@ def condition_trials(
     # Frames of a burst share all their conditions and still show one person, so their very high scores must pass.
     first = faces[sample_rows(faces.people, 4 * _GROUP, 1, rng)]
     second = replace(simulate(first, [()] * len(first), finder, rng), sessions=-1 - first.sessions)
-    groups[BURST].append(trials_between(embedding, *(Side.of(embedding, each, rng) for each in (first, second)), rng))
+    groups[BURST].append(
+        trials_between(embedding, Side.of(embedding, first, rng), Side.of(embedding, second, rng), rng)
+    )
     return {name: Trials.join(group) for name, group in groups.items()}

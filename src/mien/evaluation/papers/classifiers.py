@@ -27,10 +27,10 @@ _PAIRS = 3000  # as many as the studio's people give
 _SIZES = (30, 100, 300, 1000, 3000, 10_000, 20_000)
 _FACES_FOR_SCALES = 1000
 _CLASSIFIERS: dict[str, Callable[[int], Any]] = {
-    "GP, spectral mixture": _RECIPE.decision.build,
-    "GP, squared exponential": _RECIPE.decision.but(kernel="squared-exponential").build,
-    "GP, spectral mixture alone": _RECIPE.decision.but(linear=False).build,
-    "GP, squared exponential alone": _RECIPE.decision.but(kernel="squared-exponential", linear=False).build,
+    "GP, spectral mixture": _RECIPE.calibration.process.build,
+    "GP, squared exponential": _RECIPE.calibration.process.but(kernel="squared-exponential").build,
+    "GP, spectral mixture alone": _RECIPE.calibration.process.but(linear=False).build,
+    "GP, squared exponential alone": _RECIPE.calibration.process.but(kernel="squared-exponential", linear=False).build,
     "SVM": lambda seed: make_pipeline(StandardScaler(), SVC()),
     "logistic regression": lambda seed: make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
     "AdaBoost": lambda seed: AdaBoostClassifier(n_estimators=100, random_state=seed),
