@@ -40,7 +40,7 @@ def unpack(embedding: Embedding, vectors: Vectors, quality: Floats) -> Unpacked:
         # differ, such as a clip's frames, keep the noise of one photo, however many they are.
         spread = size - np.square(values[pooled, :size] * step).sum(axis=1)
         kept = np.clip(1 - spread / population.spread, quality[pooled, SINGLENESS], 1)
-        noise[pooled] = np.ceil(kept * _NOISE_LEVELS - 1e-3).clip(1) / _NOISE_LEVELS
+        noise[pooled] = np.ceil(kept * _NOISE_LEVELS - 1e-3).clip(1, _NOISE_LEVELS - 1) / _NOISE_LEVELS
     measures = values[:, values.shape[1] - len(population.discounts) :] * step
     quality = np.hstack([quality, measures])
     quality[:, SINGLENESS] = noise
