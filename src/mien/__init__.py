@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mien.errors import (
     DataError,
     GalleryError,
+    GalleryUnavailableError,
     ImageError,
     MienError,
     ModelError,
@@ -52,6 +53,7 @@ _LAZY = {
 __all__ = [
     "DataError",
     "GalleryError",
+    "GalleryUnavailableError",
     "ImageError",
     "MienError",
     "ModelError",

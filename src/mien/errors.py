@@ -42,3 +42,7 @@ class NoGainError(DataError):
 
 class GalleryError(MienError):
     """A gallery can't be opened or changed."""
+
+
+class GalleryUnavailableError(GalleryError):
+    """A gallery's database is down, out of reach or locked. The same call may succeed later."""

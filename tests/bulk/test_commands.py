@@ -16,7 +16,8 @@ def run(club, capsys):
 
 def test_a_club_from_enrolment_to_removal(run):
     assert run("enroll g.db --name Grace club/Grace/0.jpg")[0] == 0
-    assert run("enroll g.db club") == (2, {"output": "g.db", "added": 5, "skipped": 1, "failed": 1})
+    tally = {"added": 5, "skipped": 1, "failed": 1, "refused": [], "warnings": []}
+    assert run("enroll g.db club") == (2, {"output": "g.db"} | tally)
     status, rows = run("identify g.db club/李雷/1.jpg club/Grace/empty.jpg")
     assert (status, [(row["name"], "error" in row) for row in rows]) == (2, [("李雷", False), (None, True)])
     assert [run(f"gallery verify g.db {name} club/Grace/1.jpg")[0] for name in ("Grace", "Ann")] == [0, 2]

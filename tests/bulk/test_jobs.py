@@ -73,19 +73,20 @@ def test_compare_answers_row_for_row_and_embeds_each_file_once(club, embedded):
 
 def test_enrolment_resumes_where_it_stopped(club, embedded, monkeypatch):
     def interrupt(step, done, total):
-        if done == 2:
+        if done >= 3:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(enrolment, "_COMMIT_SECONDS", -1)
     with mien.Gallery("g.db") as gallery:
         with pytest.raises(KeyboardInterrupt):
             enroll_files(gallery, read_people(club), Run(1, progress=interrupt))
-        assert enroll_files(gallery, read_people(club), Run(2)) == Tally(added=4, skipped=2, failed=1)
-        assert len(embedded) == len(set(embedded)) == 7
+        assert enroll_files(gallery, read_people(club), Run(2)) == Tally(added=3, skipped=3, failed=1)
+        assert [sum(f"Grace/{take}" in str(path) for path in embedded) for take in range(3)] == [1, 1, 1]
         assert gallery.people() == [("Grace", 3), ("李雷", 3)]
 
 
 def test_one_person_over_the_limit_costs_nobody_else(club, monkeypatch):
-    monkeypatch.setattr("mien.gallery.members.MAX_POOLED", 2)
+    monkeypatch.setattr("mien.gallery.admission.MAX_POOLED", 2)
     with mien.Gallery("g.db") as gallery:
-        assert enroll_files(gallery, read_people(club)) == Tally(added=4, skipped=0, failed=3)
+        tally = enroll_files(gallery, read_people(club))
+    assert (tally.added, tally.failed, [each.cause for each in tally.refused]) == (4, 3, ["too_many"] * 2)

@@ -88,6 +88,7 @@ def test_windows_1252_matters_only_in_the_columns_that_are_used(table):
 
 
 def test_a_no_break_space_is_a_space(table, tmp_path):
+    assert read_groups(table("person,group\nAnn\xa0Lee\xa0,day\n")) == {"Ann Lee": "day"}
     (tmp_path / "a b.jpg").touch()
     (pair,) = read_pairs(table("a,b\na\xa0b.jpg,a b.jpg"))
     assert pair.paths[0] == pair.paths[1]

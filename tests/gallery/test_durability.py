@@ -1,13 +1,19 @@
+import re
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import PureWindowsPath
 
+import numpy as np
 import pytest
-from members import numbered, real, strangers
+from members import again, numbered, real, strangers
 
 import mien
+from mien.gallery.codes import BLOCK, EMPTY
+from mien.gallery.sqlite import uri_of
+from mien.gallery.store import Transaction
 
 WRITER = """
 import itertools, sys, mien
@@ -17,7 +23,7 @@ if len(sys.argv) > 4:
     resource.setrlimit(resource.RLIMIT_FSIZE, (gallery.path.stat().st_size + int(sys.argv[4]),) * 2)
 for number in itertools.count():
     try:
-        print(gallery.enroll(f"{sys.argv[3]}-{number}", template).name, flush=True)
+        print(gallery.enroll(f"{sys.argv[3]}-{number}", template, force=True).name, flush=True)
     except mien.GalleryError as error:
         sys.exit(str(error))
 """
@@ -95,7 +101,52 @@ def test_unsound_files_are_refused_and_left_alone(tmp_path, sound, spoil, messag
 
 def test_enrolling_one_more_rewrites_one_block_of_the_index(tmp_path):
     with mien.Gallery(tmp_path / "g.db") as gallery, closing(sqlite3.connect(gallery.path)) as sql:
-        gallery.add(numbered(strangers(1000)))
-        before = set(sql.execute("SELECT * FROM blocks"))
+        gallery.add(numbered(strangers(1000)), force=True)
+        before = set(sql.execute("SELECT * FROM mien_blocks"))
         gallery.enroll("Grace", real())
-        assert (len(before), len(set(sql.execute("SELECT * FROM blocks")) - before)) == (4, 1)
+        assert (len(before), len(set(sql.execute("SELECT * FROM mien_blocks")) - before)) == (4, 1)
+
+
+def test_removal_leaves_no_trace(tmp_path):
+    """The tree is split and rebalanced many times before all but one member leave."""
+    entries, path = numbered(strangers(600)), tmp_path / "g.db"
+    with mien.Gallery(path) as gallery:
+        for start in range(7):
+            gallery.add(entries[start::7], force=True)
+            gallery.add([(name, again(template, start)) for name, template in entries[start::31]], force=True)
+        (staying, face), *leaving = entries
+        traces = [entry.template.vector[:24].tobytes() for entry in gallery.entries() if entry.name != staying][::8]
+        assert any(trace in path.read_bytes() for trace in traces)
+        for start in range(3):
+            gallery.remove(*dict(leaving[start::3]))
+        assert gallery.identify(face).name == staying
+    content = path.read_bytes()
+    assert (list(tmp_path.iterdir()), set(re.findall(rb"member \d{5}", content))) == ([path], {staying.encode()})
+    assert not [trace for trace in traces if trace in content]
+    with closing(sqlite3.connect(path)) as sql:
+        assert sql.execute("PRAGMA freelist_count").fetchone() == (0,)
+        rows = [row[0] for row in sql.execute("SELECT content FROM mien_blocks")]
+    blocks = np.concatenate([np.frombuffer(row, BLOCK, 1) for row in rows])
+    assert np.count_nonzero(blocks["signs"].any(axis=1) | blocks["scales"].any(axis=1) | (blocks["own"] != EMPTY)) == 1
+
+
+def test_an_export_has_no_name_until_it_is_complete(tmp_path, monkeypatch):
+    seen, put = set(), Transaction.put
+    with mien.Gallery(tmp_path / "g.db") as gallery:
+        gallery.enroll("Grace", real())
+        monkeypatch.setattr(Transaction, "put", lambda *given: (put(*given), seen.update(tmp_path.iterdir())))
+        gallery.export(tmp_path / "copy.db")
+    assert seen == {gallery.path} or sys.platform == "win32"
+    check_holds(tmp_path / "copy.db", ["Grace"])
+
+
+def test_opening_deletes_a_killed_writers_journal(tmp_path, sound):
+    (path := tmp_path / "g.db").write_bytes(sound)
+    (tmp_path / "g.db-journal").write_bytes(bytes(512) + b"Grace")
+    mien.Gallery(path).close()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_windows_share_has_no_host_in_its_uri():
+    assert uri_of(PureWindowsPath(r"\\server\share\g.db")) == "file:////server/share/g.db?mode=rw"
+    assert uri_of(PureWindowsPath(r"C:\a b\g.db")) == "file:///C:/a%20b/g.db?mode=rw"

@@ -2,9 +2,7 @@ import csv
 import dataclasses
 import json
 import pickle
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -14,16 +12,9 @@ from portraits import COLLINS, FACELESS, HOPPER, YUNET, filmed, head, retaken, s
 import mien
 from mien.cli import main
 from mien.faces.finder import FaceFinder
-from mien.gallery.codes import BLOCK, EMPTY
 from mien.gallery.entries import UnknownPersonError
 
 NAMES = ["<b>x</b>", "=1+1", "O'Neil", "李雷", 'a,"b"); DROP TABLE people', "007"]
-
-
-@pytest.fixture
-def gallery(tmp_path):
-    with mien.Gallery(tmp_path / "club ?#%.db") as opened:
-        yield opened
 
 
 def contents(gallery):
@@ -40,9 +31,9 @@ def test_photos_and_clips(gallery):
         gallery.verify("Eileen", COLLINS)
 
 
-def test_a_repeat_or_a_refusal_changes_no_byte(gallery):
+def test_a_repeat_or_a_refusal_changes_nothing(gallery):
     assert gallery.enroll("Zoe\u0308", HOPPER).added == 1
-    before = gallery.path.read_bytes()
+    before = contents(gallery)
     assert gallery.enroll(" Zo\u00eb", [HOPPER.read_bytes(), gallery.model.embed(HOPPER)]).added == 0
     two = scene((HOPPER, 300, 0, 0), (COLLINS, 260, 360, 30))
     foreign = dataclasses.replace(real(), embedding="0" * 16)
@@ -51,11 +42,11 @@ def test_a_repeat_or_a_refusal_changes_no_byte(gallery):
         ("Eileen", [COLLINS, FACELESS[0]], mien.NoFaceError),
         ("Eileen", foreign, mien.ModelError),
         ("Eileen", [], mien.MienError),
-        *((name, real(), mien.MienError) for name in (" ", "x" * 201, "a\0b", "\udc80", None)),
+        *((name, real(), mien.MienError) for name in (" ", "x" * 201, "a\0b", "\udc80", "\u200b\u200d", None)),
     ]:
         with pytest.raises(error):
             gallery.enroll(name, photos)
-    assert gallery.path.read_bytes() == before
+    assert contents(gallery) == before
 
 
 def test_an_error_tells_which_photo_of_a_list(gallery):
@@ -68,16 +59,6 @@ def test_a_face_too_poor_to_match_is_flagged(gallery):
     assert gallery.enroll("Grace", head(HOPPER)).warning is None
 
 
-def test_photos_of_two_people_get_no_name_and_a_warning(gallery):
-    assert gallery.enroll("Grace", HOPPER).warning is None
-    found = gallery.identify([HOPPER, COLLINS], far=0.05)
-    assert (found.name, "different people" in found.reason) == (None, True)
-    assert not gallery.verify("Grace", [HOPPER, COLLINS], far=0.05)
-    assert "different people" in gallery.enroll("Grace", COLLINS).warning
-    assert gallery.verify("Grace", HOPPER).verdict == "unsure"
-    assert "Grace, whose enrolled face is pooled" in gallery.identify(HOPPER).reason
-
-
 def test_names_stay_text(gallery, tmp_path):
     gallery.add(zip(NAMES, strangers(6), strict=True))
     assert gallery.people() == [(name, 1) for name in sorted(NAMES)]
@@ -86,46 +67,26 @@ def test_names_stay_text(gallery, tmp_path):
         assert {row["name"] for row in csv.DictReader(stream)} == {*NAMES, "'=1+1"} - {"=1+1"}
 
 
-def test_export_and_import_lose_nothing(gallery, tmp_path):
-    gallery.add(zip(NAMES * 2, strangers(12), strict=True))
+def test_export_and_import_lose_nothing(gallery, location, other_location, tmp_path):
+    gallery.add(zip(NAMES * 2, strangers(12), strict=True), force=True)
     gallery.enroll("Grace", HOPPER)
     gallery.export(tmp_path / "copy.db")
-    with mien.Gallery(tmp_path / "new.db") as new:
+    with mien.Gallery(other_location) as new:
         assert [sum(each.added for each in new.merge(tmp_path / "copy.db")) for _ in range(2)] == [13, 0]
         assert contents(new) == contents(gallery)
         assert new.identify(real()) == gallery.identify(real())
-    for target, overwrite in ((gallery.path, True), (tmp_path / "new.db", False)):
-        with pytest.raises(mien.GalleryError, match=r"itself|exists"):
+        assert new.show("Grace") == gallery.show("Grace")
+    for target, overwrite in ((location, True), (other_location, False)):
+        with pytest.raises(mien.GalleryError, match=r"itself|already"):
             gallery.export(target, overwrite=overwrite)
+    gallery.remove("Grace")
+    gallery.export(other_location, overwrite=True)
+    with mien.Gallery(other_location) as new:
+        assert contents(new) == contents(gallery)
 
 
-def test_removal_leaves_no_trace(gallery, tmp_path):
-    entries = numbered(strangers(600))
-    for start in range(7):
-        gallery.add(entries[start::7])
-    leaving = entries[::9]
-    gallery.add((name, again(template)) for name, template in leaving[:5])
-    gallery.enroll(leaving[0][0], HOPPER)
-    traces = [trace for entry in gallery.entries() if entry.name in dict(leaving) for trace in _traces(entry)]
-    assert all(trace in gallery.path.read_bytes() for trace in traces[:9])
-    with pytest.raises(UnknownPersonError):
-        gallery.remove(leaving[0][0], "nobody")
-    gallery.remove(*dict(leaving))
-    assert list(tmp_path.iterdir()) == [gallery.path]
-    content = gallery.path.read_bytes()
-    assert not [trace for trace in traces if trace in content]
-    assert gallery.identify(leaving[9][1]).members == len(entries) - len(leaving)
-    with closing(sqlite3.connect(gallery.path)) as sql:
-        blocks = np.frombuffer(b"".join(row[0][:-4] for row in sql.execute("SELECT codes FROM blocks")), BLOCK)
-    assert not (blocks["signs"].any(axis=1) | blocks["scales"].any(axis=1))[blocks["own"] == EMPTY].any()
-
-
-def _traces(entry):
-    return filter(None, (entry.name.encode(), entry.template.vector[:32].tobytes(), entry.source))
-
-
-def test_another_connection_sees_every_change(gallery):
-    with mien.Gallery(gallery.path) as other:
+def test_another_connection_sees_every_change(gallery, location):
+    with mien.Gallery(location) as other:
         assert not other.identify(real())
         gallery.enroll("Grace", real())
         assert other.identify(real()).name == "Grace"
@@ -180,6 +141,38 @@ def test_a_five_point_model_takes_yunet_along_to_workers(data, monkeypatch):
     sent = pickle.dumps(model)
     monkeypatch.delattr("mien.model.detectors._fetch_yunet")
     assert pickle.loads(sent).detect(HOPPER)[0].box == model.detect(HOPPER)[0].box
+
+
+def test_names_that_look_alike_are_one_member(gallery):
+    for name in ("Ann O'Lee", "Ann  O'Lee", "Ann\xa0O'Lee", "A\u200bnn O'Lee", "Ann O\u2019Lee", "\uff21nn O'Lee"):
+        assert gallery.enroll(name, real()).name == "Ann O'Lee"
+    assert (gallery.people(), "ann o'lee" in gallery) == ([("Ann O'Lee", 1)], False)
+
+
+def test_show_rename_and_the_removal_of_one_template(gallery):
+    bo = strangers(1)[0]
+    gallery.enroll("Ann", [real(), again(real(), 1), again(real(), 2), bo], force=True)
+    shown = gallery.show("Ann").templates
+    assert [each.fit.verdict == "same" for each in shown] == [True, True, True, False]
+    assert all(each.enrolled.startswith("20") and each.used for each in shown)
+    gallery.remove_template("Ann", shown[3].id)
+    assert not gallery.verify("Ann", bo)
+    for ids, message in (([shown[3].id], "no template"), ([each.id for each in shown[:3]], "remove the person")):
+        with pytest.raises(mien.MienError, match=message):
+            gallery.remove_template("Ann", *ids)
+    gallery.enroll("Bea", again(real(), 3), force=True)
+    with pytest.raises(mien.MienError, match="--merge"):
+        gallery.rename("Bea", "Ann")
+    assert (gallery.rename("Bea", "Ann", merge=True), gallery.rename("Ann", "Ann  Lee")) == ("Ann", "Ann Lee")
+    assert (gallery.people(), gallery.identify(again(real(), 4)).name) == ([("Ann Lee", 4)], "Ann Lee")
+
+
+def test_a_change_that_fails_midway_leaves_nothing(gallery, monkeypatch):
+    monkeypatch.setattr("mien.gallery.members.BATCH", 100)
+    gallery.enroll("Grace", real())
+    with pytest.raises(mien.ModelError):
+        gallery.add([*numbered(strangers(300)), ("Bo", dataclasses.replace(real(), embedding="0" * 16))], force=True)
+    assert (gallery.people(), gallery.identify(real()).members) == ([("Grace", 1)], 1)
 
 
 def test_threads_share_a_gallery(gallery):

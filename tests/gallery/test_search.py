@@ -12,7 +12,7 @@ from mien.model.decision import Thresholds
 def crowd(tmp_path_factory):
     templates = strangers(3000)
     with mien.Gallery(tmp_path_factory.mktemp("crowd") / "crowd.db") as gallery:
-        gallery.add(numbered(templates))
+        gallery.add(numbered(templates), force=True)
         yield gallery, templates
 
 
@@ -50,10 +50,10 @@ def test_order_of_enrolment_changes_nothing(tmp_path):
     entries = numbered(strangers(700))
     entries += [(name, again(template, seed)) for name, template in entries[:20] for seed in range(3)]
     with mien.Gallery(tmp_path / "a.db") as a, mien.Gallery(tmp_path / "b.db") as b:
-        a.add(entries)
+        a.add(entries, force=True)
         b.enroll("passing through", real())
         for part in np.array_split(np.random.default_rng(0).permutation(len(entries)), 5):
-            b.add(entries[row] for row in part)
+            b.add((entries[row] for row in part), force=True)
         b.remove("passing through")
         for query in [again(entries[3][1], 9), *strangers(10, 3)]:
             assert a.identify(query) == b.identify(query)
@@ -63,7 +63,7 @@ def test_two_close_members_give_no_name(tmp_path):
     with mien.Gallery(tmp_path / "g.db") as gallery:
         gallery.enroll("Ann", again(real(), 1))
         assert gallery.identify(real()).name == "Ann"
-        gallery.enroll("Bea", again(real(), 2))
+        gallery.enroll("Bea", again(real(), 2), force=True)
         answer = gallery.identify(real(), top=1)
     assert (answer.name, "Ann" in answer.reason, "Bea" in answer.reason) == (None, True, True)
 
@@ -73,6 +73,20 @@ def test_the_threshold_rises_with_the_size():
     shortlist = mien.Templates.of([again(template)])
     named = [bool(identification.decide(model, template, ["Ann"], shortlist, size, None, 5)) for size in (1, 10**40)]
     assert named == [True, False]
+
+
+def test_the_posterior_follows_bayes_rule():
+    ratios, prior = np.array([900, 50, 0.1]), 0.5 / 300
+    expected = prior * ratios / (0.5 + prior * ratios.sum())
+    assert identification.posteriors(np.log(ratios), 300) == pytest.approx(expected)
+    assert identification.posteriors(np.array([2000.0, 2000.0]), 2) == pytest.approx([0.5, 0.5])
+
+
+def test_a_refusal_offers_a_claim_only_if_it_would_pass():
+    model, (template, stranger) = mien.load(), strangers(2)
+    nearest = mien.Templates.of([again(template)])
+    answers = [identification.decide(model, each, ["Ann"], nearest, 10**200, None, 5) for each in (template, stranger)]
+    assert [("claimed name" in each.advice, "another photo" in each.advice) for each in answers] == [(1, 1), (0, 1)]
 
 
 def test_extrapolation_is_continuous_and_never_slower_than_a_likelihood_ratio():

@@ -115,11 +115,13 @@ def test_a_gallery_gives_the_same_answers(opened):
 
 
 @releases_with("gallery")
-def test_nobody_passes_as_a_member_who_was_marked_as_mixed(opened):
+def test_a_member_who_was_marked_as_mixed_works_again(opened):
     gallery, said, _, rates = opened
-    own_photo = template(said["mixed_photo"])
-    assert gallery.verify(said["mixed"], own_photo, **rates).verdict == "unsure"
-    assert gallery.identify(own_photo, rates["far"]).name != said["mixed"]
+    photos = [entry.template for entry in gallery.entries() if entry.name == said["mixed"]]
+    used = [each.used for each in gallery.show(said["mixed"]).templates]
+    assert photos[0].to_bytes().hex() == said["mixed_photo"]
+    assert set(used) == {True, False}  # the photos show different people, so some are set aside
+    assert [bool(gallery.verify(said["mixed"], photo, **rates)) for photo in photos] == used
     assert template(said["mixed_template"]).mixed
 
 

@@ -131,20 +131,3 @@ def _give_name(stream: IO[bytes], path: Path, mode: int) -> None:
 def _flush_to_disk(stream: IO[bytes]) -> None:
     stream.flush()
     os.fsync(stream.fileno())
-
-
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` only if the block succeeds."""
-    check_writable(path)
-    target = Path(path).resolve()
-    temporary = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
-    try:
-        # A file that the user has made private stays private.
-        temporary.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666)
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)

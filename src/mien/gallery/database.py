@@ -1,143 +1,193 @@
-"""The gallery's SQLite file: its tables, its transactions, and the refusal of files that aren't sound."""
+"""An open gallery's store, with its model and its index kept in step with what other processes write."""
 
-import sqlite3
 import threading
-import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
-from mien._internal.files import check_writable, replacing
-from mien.errors import GalleryError
-
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"mien", "big")
-WAIT_SECONDS = 120
-CHECKED_BYTES = 100 * 10**6  # a larger file's structure is checked only as it is read
-
-# `people.id` is the person's slot among the `blocks` of search codes, and `people.template` pools their `templates`.
-# `templates.source` is a digest of the photo's file, by which a run that resumes knows the finished ones.
-_SCHEMA = (
-    "CREATE TABLE model (revision INTEGER NOT NULL, content BLOB NOT NULL)",
-    "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, template BLOB NOT NULL)",
-    "CREATE TABLE templates (person INTEGER NOT NULL, source BLOB, template BLOB NOT NULL)",
-    "CREATE INDEX templates_by_person ON templates (person, source)",
-    "CREATE TABLE blocks (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, free INTEGER NOT NULL, codes BLOB)",
-    "CREATE INDEX blocks_by_revision ON blocks (revision)",
-    "CREATE INDEX blocks_with_room ON blocks (id) WHERE free > 0",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
-_CAUSES = {
-    sqlite3.SQLITE_BUSY: f"another program has kept the gallery locked for {WAIT_SECONDS} seconds",
-    sqlite3.SQLITE_CANTOPEN: "can't open the gallery, or write its journal in that folder",
-    sqlite3.SQLITE_FULL: "the disk is full",
-    sqlite3.SQLITE_IOERR: "the disk is full or failing",
-    sqlite3.SQLITE_NOTADB: "not a mien gallery, or damaged",
-    sqlite3.SQLITE_READONLY: "the gallery is read-only, or was moved while open",
-}
-
-
-def seal(content: bytes, name: str = "") -> bytes:
-    """Add a checksum, since SQLite keeps none. It also binds the content to a person's `name`."""
-    return content + zlib.crc32(content, zlib.crc32(name.encode())).to_bytes(4, "little")
-
-
-def unseal(sealed: object, name: object = "") -> bytes:
-    if not (isinstance(sealed, bytes) and isinstance(name, str) and seal(sealed[:-4], name) == sealed):
-        raise sqlite3.DatabaseError("a checksum is wrong")
-    return sealed[:-4]
-
-
-def is_blank(path: Path) -> bool:
-    return not path.exists() or (path.is_file() and path.stat().st_size == 0)
+from mien._internal.files import PathLike, check_writable
+from mien.errors import GalleryError, ModelError
+from mien.gallery import format1
+from mien.gallery.codes import Coder
+from mien.gallery.index import Index
+from mien.gallery.location import file_of, known_version, open_store
+from mien.gallery.members import Members
+from mien.gallery.sqlite import SQLiteStore, is_writable
+from mien.gallery.store import LAST_CHANGE, MODEL, Store, Transaction
+from mien.model.loading import load
+from mien.model.model import Model
 
 
 class Database:
-    """One connection, which threads take in turn.
+    """Threads take turns. See `Gallery` for the arguments; `given` is its model, loaded.
 
-    It keeps SQLite's rollback journal: a write-ahead log would be a second file that outlives removals.
+    A gallery that doesn't exist yet, or one of format 1 that can't be migrated, is read from a copy in memory.
     """
 
-    def __init__(self, path: Path, *, create: bool) -> None:
-        self.path = path
+    def __init__(
+        self, location: PathLike, given: Model | None, detector: PathLike | None, *, create: bool, read_only: bool
+    ) -> None:
+        self.path, self._location = file_of(location), location
+        self._given, self._detector, self._read_only = given, detector, read_only
         self._lock = threading.RLock()
-        if not path.exists():
-            if not create:
-                raise GalleryError(f"{path}: no such gallery")
-            check_writable(path)
-            path.touch(0o600)
-        if not path.is_file():
-            raise GalleryError(f"{path}: is not a file, so not a gallery")
-        with self._explained():
-            self._connection = sqlite3.connect(
-                f"{path.resolve().as_uri()}?mode=rw",
-                WAIT_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-                uri=True,
+        self._active: Members | None = None
+        self._store: Store | None = None
+        self._copy: SQLiteStore | None = None
+        self._copied_at: int | None = None
+        self._current: tuple[int | None, Model, Index] | None = None
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            if self.path and create and not self.path.exists():
+                check_writable(self.path)
+                self.label, version = str(self.path), 0
+            else:
+                self._store = open_store(location, create=False)
+                self.label, version = self._store.label, self._attach(self._store)
+            self.exists = version > 0
+            if not self.exists:
+                if not create:
+                    raise GalleryError(f"{self.label}: no such gallery")
+                self._given = given or load(detector=detector)
+            else:
+                self.model()
+            on_failure.pop_all()
+
+    def model(self) -> Model:
+        """The latest. It doesn't load the index."""
+        with self._lock:
+            if self._active:
+                return self._active.model
+            if not self.exists and self._given:
+                return self._given
+            with self._readable().reading() as transaction:
+                return self._in_step(transaction, transaction.stamps("mien_header"))[0]
+
+    @contextmanager
+    def reading(self) -> Iterator[Members]:
+        with self._lock:
+            if self._active:  # called by an iterator that a write is consuming
+                yield self._active
+                return
+            with self._readable().reading() as transaction:
+                yield self._members(transaction)
+
+    @contextmanager
+    def writing(self) -> Iterator[Members]:
+        with self._lock:
+            if self._read_only or self._copied_at is not None:
+                raise GalleryError(f"{self.label}: the gallery is read-only")
+            with self._created().writing() as transaction:
+                self._active = self._members(transaction)
+                try:
+                    yield self._active
+                    self._active.flush()
+                finally:
+                    self._active = None
+
+    def create(self) -> None:
+        with self._lock:
+            self._created()
+
+    def restart(self, members: Members, model: Model) -> Members:
+        """Within `writing`, erase everyone and take another model. Flush the members that it returns."""
+        self._given = model
+        return _started(members.transaction, model, model.to_bytes())
+
+    def require_embedding(self, model: Model, own: Model) -> None:
+        if model.fingerprint != own.fingerprint:
+            raise GalleryError(
+                f"{self.label}: holds templates of embedding {own.fingerprint}, not {model.fingerprint}; "
+                "to change the embedding, enrol the photos again with `mien gallery upgrade`"
             )
-            for setting in ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON", "trusted_schema = OFF"):
-                self._connection.execute(f"PRAGMA {setting}")
-
-    def is_empty(self) -> bool:
-        """True until `initialise` has finished once."""
-        with self.reading() as sql:
-            return bool(sql.execute("PRAGMA page_count").fetchone()[0] == 0)
-
-    def initialise(self, model: bytes) -> None:
-        with self.writing() as sql:
-            if not sql.execute("SELECT 1 FROM sqlite_master").fetchone():  # another process may have been quicker
-                for statement in _SCHEMA:
-                    sql.execute(statement)
-                sql.execute("INSERT INTO model VALUES (1, ?)", (model,))
-
-    def check(self) -> None:
-        with self.reading() as sql:
-            if sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-                raise GalleryError(f"{self.path}: not a mien gallery")
-            if (version := sql.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
-                raise GalleryError(f"{self.path}: has format version {version}, which needs a newer mien")
-            small = self.path.stat().st_size <= CHECKED_BYTES
-            if small and sql.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-                raise sqlite3.DatabaseError("it fails SQLite's integrity check")
-
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        """All that is read in the block comes from one state of the file."""
-        with self._lock, self._explained(), self._connection as sql:
-            sql.execute("BEGIN")
-            yield sql
-
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """When the block ends its changes are on the disk, or, if it raises, none is."""
-        with self._lock, self._explained(), self._connection as sql:
-            sql.execute("BEGIN IMMEDIATE")
-            yield sql
-
-    def rewrite(self) -> None:
-        """`secure_delete` zeroes a deleted row, but not the stale copies that splitting its page once left."""
-        with self._lock, self._explained():
-            self._connection.execute("VACUUM")
-
-    def copy_to(self, path: Path) -> None:
-        with self._lock, self._explained(), replacing(path) as temporary:
-            temporary.chmod(0o600)
-            with closing(sqlite3.connect(temporary)) as copy:
-                self._connection.backup(copy)
 
     def close(self) -> None:
         with self._lock:
-            self._connection.close()
+            for store in filter(None, (self._store, self._copy)):
+                store.close()
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.ProgrammingError as error:
-            raise GalleryError(f"{self.path}: {error}") from error
-        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-            detail = str(error).partition("\n")[0][:80]
-            raise GalleryError(f"{self.path}: {cause or f'the gallery is damaged ({detail})'}") from error
+    def _attach(self, store: Store) -> int:
+        """Make an existing gallery readable. Returns the format version that it had."""
+        with store.reading() as transaction:
+            version = known_version(store, transaction)
+            if version == 1 and (self._read_only or not (self.path and is_writable(self.path))):
+                self._copy_format1(store, transaction)
+                return version
+        if version == 1:
+            with store.writing() as transaction:
+                if known_version(store, transaction) == 1:  # another process may have been quicker
+                    _convert(transaction, store, transaction)
+                    format1.drop(transaction)
+        self._copy, self._copied_at = None, None
+        if version and not self._read_only:
+            store.tidy()
+        return version
+
+    def _copy_format1(self, store: Store, source: Transaction) -> None:
+        copy = SQLiteStore(store.label)
+        with copy.writing() as target:
+            _convert(source, copy, target)
+        self._copy, self._copied_at = copy, format1.changes(source)
+
+    def _readable(self) -> Store:
+        if not self.exists and self._given:
+            if not self._copy:
+                self._copy = SQLiteStore(self.label)
+                _initialise(self._copy, self._given)
+            return self._copy
+        assert self._store
+        if self._copied_at is not None:
+            with self._store.reading() as transaction:
+                outdated = format1.changes(transaction) != self._copied_at
+            if outdated:
+                self._attach(self._store)
+        return self._copy or self._store
+
+    def _created(self) -> Store:
+        self._store = self._store or open_store(self._location, create=True)
+        if not self.exists and (given := self._given):
+            _initialise(self._store, given)
+            self._attach(self._store)
+            self.exists = True
+            self.require_embedding(given, self.model())  # another process may have made it meanwhile
+        return self._store
+
+    def _members(self, transaction: Transaction) -> Members:
+        model, index = self._in_step(transaction, header := transaction.stamps("mien_header"))
+        index.refresh(transaction, header.get(LAST_CHANGE))
+        return Members(transaction, model, index)
+
+    def _in_step(self, transaction: Transaction, header: dict[int, int]) -> tuple[Model, Index]:
+        if not self._current or self._current[0] != header.get(MODEL):
+            model = _loaded(transaction.get("mien_header", [MODEL])[0], self.label, self._detector)
+            if (given := self._given) and given.fingerprint == model.fingerprint:
+                model = replace(model, finder=given.finder, face=given.face)
+            self._current = header[MODEL], model, Index(Coder.of(model.embedding))
+        return self._current[1:]
+
+
+def _loaded(content: bytes, label: str, detector: PathLike | None = None) -> Model:
+    try:
+        return load(content, detector=detector)
+    except ModelError as error:
+        raise GalleryError(f"{label}: {error}") from error
+
+
+def _initialise(store: Store, model: Model) -> None:
+    with store.writing() as transaction:
+        if not known_version(store, transaction):
+            store.create(transaction)
+            transaction.reset(model.to_bytes())
+
+
+def _started(transaction: Transaction, model: Model, content: bytes) -> Members:
+    transaction.reset(content)
+    return Members(transaction, model, Index(Coder.of(model.embedding)))
+
+
+def _convert(source: Transaction, store: Store, target: Transaction) -> None:
+    model = _loaded(content := format1.model_bytes(source), store.label)
+    store.create(target)
+    members = _started(target, model, content)
+    for member in format1.members(source, model):
+        members.save(member)
+    members.flush()

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mien._internal.arrays import Doubles
+from mien._internal.arrays import Bools, Doubles
 from mien.errors import MienError
-from mien.model.decision import DEFAULT_FAR, Thresholds
+from mien.model.decision import DEFAULT_FAR, Judgements, Thresholds
 from mien.model.model import Model
 from mien.model.result import Side
 from mien.model.template import Template, Templates
@@ -18,23 +18,30 @@ SEARCH_FAR = 0.01
 
 MAX_TOP = 100
 MARGIN = math.log(20)  # where two members pass, the first must be 20 times as likely as the second
-_JUDGED = 20
+JUDGED = 20
+SHORTLIST = 200
+_LOOSER_RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """As in `Result`. `probability` is for this pair alone at even odds, so it doesn't allow for the gallery's size."""
+    """`posterior` is the probability that the face is this member's, given the gallery's size and the other candidates.
+
+    It assumes even odds that the face is a member's at all. The other figures are as in `Result`: for this pair alone.
+    """
 
     name: str
     probability: float
     uncertainty: float
     score: float
+    posterior: float
 
 
 @dataclass(frozen=True)
 class Identification:
-    """True only if there is a `name`; otherwise `reason` says why not. `candidates` come best first.
+    """True only if there is a `name`; otherwise `reason` says why not, and `advice` what would help.
 
+    candidates: the nearest members, best first.
     far: the share of strangers that a search of these `members` may name.
     extrapolated: whether that takes a threshold beyond those that the model's calibration measured.
     """
@@ -46,6 +53,7 @@ class Identification:
     members: int
     extrapolated: bool
     face: Side
+    advice: str | None = None
 
     def __bool__(self) -> bool:
         return self.name is not None
@@ -76,39 +84,67 @@ def levels(accept: Thresholds, rate: float) -> Doubles:
     return extended
 
 
+def default_far(members: int) -> float:
+    """Never more lenient with one member than verification is."""
+    return min(SEARCH_FAR, DEFAULT_FAR * members)
+
+
+def passing(model: Model, judged: Judgements, members: int, far: float) -> Bools:
+    """Each member is held to `far / members`, so that the chances of a stranger passing for any sum to `far`."""
+    return judged.accepted(levels(model.decision.accept, far / members))
+
+
+def posteriors(scores: Doubles, members: int) -> Doubles:
+    """Bayes' rule, with half the prior on a stranger and the rest shared evenly among the members.
+
+    With likelihood ratios L = exp(score), member i has  L_i / (members + sum_j L_j).  Members who are not among the
+    nearest add next to nothing to the sum.
+    """
+    shares: Doubles = np.exp(scores - np.logaddexp.reduce([math.log(members), *scores]))
+    return shares
+
+
 def nobody(query: Template, far: float | None) -> Identification:
-    return Identification(None, (), "the gallery is empty", far or SEARCH_FAR, 0, False, Side.of(query))
+    advice = "enrol someone first"
+    return Identification(None, (), "the gallery is empty", far or SEARCH_FAR, 0, False, Side.of(query), advice)
 
 
 def decide(
-    model: Model, query: Template, names: list[str], shortlist: Templates, members: int, far: float | None, top: int
+    model: Model, query: Template, names: list[str], nearest: Templates, members: int, far: float | None, top: int
 ) -> Identification:
-    """Each member is held to `far / members`, so that the chances of a stranger passing for any sum to `far`."""
-    far = far or min(SEARCH_FAR, DEFAULT_FAR * members)  # by default, never more lenient than verification
-    vectors = shortlist.vectors.astype(np.float32)
-    similarities = model.embedding.similarity.fused.matrix(query.vector[None].astype(np.float32), vectors).ravel()
-    rows = np.argsort(-similarities, kind="stable")[: max(top, _JUDGED)]
-    nearest, asked = shortlist.take(rows), Templates.of([query])
+    """The answer, given the `nearest` members out of all the `members`."""
+    far, asked = far or default_far(members), Templates.of([query])
     judged = model.judge(nearest, asked)
-    accept = model.decision.accept
-    passes = judged.accepted(levels(accept, far / members))
     identical = nearest.copies(asked)  # a photo shows the same person as itself
-    order = np.lexsort((-judged.score, ~identical))
-    columns = np.column_stack([judged.probability, judged.uncertainty, judged.score])[order].tolist()
-    candidates = [Candidate(names[row], *values) for row, values in zip(rows[order], columns, strict=True)]
-    passes = (passes | identical)[order]
-    best = candidates[0]
-    rivals = [each for each, passed in zip(candidates[1:], passes[1:], strict=True) if passed]
-    reason = None
-    if not passes[0]:
-        unlike = f"is not like enough to any member for a false-accept rate of {100 * far:g}%"
-        reason = f"the face {query.fault or unlike}"
-        if not query.fault and best.score > 0 and (problem := nearest[int(order[0])].fault):
-            reason = f"the nearest member is {best.name}, whose enrolled face {problem}"
-        elif not query.fault and np.isinf(levels(accept, far / members)).any():
-            reason = "the model's calibration is too small for this search; calibrate it on more people"
-    elif rivals and best.score - rivals[0].score < MARGIN:
-        reason = f"the face matches both {best.name} and {rivals[0].name}"
-    name = None if reason else best.name
-    extrapolated = far / members < accept.least_rate
-    return Identification(name, tuple(candidates[:top]), reason, far, members, extrapolated, Side.of(query))
+    passes = passing(model, judged, members, far) | identical
+    order = np.lexsort((-judged.score, ~identical)).tolist()
+    columns = judged.probability, judged.uncertainty, judged.score, posteriors(judged.score, members)
+    candidates = tuple(Candidate(names[row], *(float(column[row]) for column in columns)) for row in order[:top])
+    best, rival = order[0], next((row for row in order[1:] if passes[row]), None)
+    name = reason = advice = None
+    if not passes[best]:
+        reason, advice = _refusal(model, query, names[best], nearest[best], members, far)
+    elif rival is not None and judged.score[best] - judged.score[rival] < MARGIN:
+        reason = f"the face matches both {names[best]} and {names[rival]}"
+        advice = "check a claimed name; or, if they are one person, join them with `mien gallery rename --merge`"
+    else:
+        name = names[best]
+    extrapolated = far / members < model.decision.accept.least_rate
+    return Identification(name, candidates, reason, far, members, extrapolated, Side.of(query), advice)
+
+
+def _refusal(model: Model, query: Template, name: str, best: Template, members: int, far: float) -> tuple[str, str]:
+    """Why the nearest member does not pass, and what would help. A claim or a rate is offered only if it would pass."""
+    if query.fault:
+        return f"the face {query.fault}", "try a sharp, close photo of one person who faces the camera"
+    judged = model.judge(Templates.of([best]), Templates.of([query]))
+    if judged.score[0] > 0 and best.fault:
+        return f"the nearest member is {name}, whose enrolled face {best.fault}", f"enrol a better photo of {name}"
+    if np.isinf(levels(model.decision.accept, far / members)).any():
+        return "the model's calibration is too small for this search", "calibrate it on more people"
+    steps = ["try another photo, or several at once"]
+    if passing(model, judged, 1, DEFAULT_FAR)[0]:
+        steps.append("check a claimed name")
+    if rate := next((rate for rate in _LOOSER_RATES if passing(model, judged, members, rate)[0]), None):
+        steps.append(f"allow more false accepts with --far {rate:g}")
+    return f"the face is not like enough to any member for a false-accept rate of {100 * far:g}%", "; or ".join(steps)

@@ -1,86 +1,164 @@
-"""The search codes of a gallery: kept in its file in blocks, and mirrored in memory a changed block at a time."""
+"""Who is in each slot, with their search code: kept in the store in blocks, and mirrored in memory."""
 
-from collections.abc import Sequence
-from sqlite3 import Connection, DatabaseError
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
 
 import numpy as np
 
-from mien._internal.arrays import Array
+from mien._internal.arrays import Array, Bools
+from mien._internal.parallel import batches
 from mien.gallery.codes import BLOCK, EMPTY, SLOTS, Coder, empty_blocks
-from mien.gallery.database import seal, unseal
+from mien.gallery.entries import Person
+from mien.gallery.store import LAST_CHANGE, DamageError, Transaction
 from mien.model.template import Vectors
+from mien.names import name_key
 
-_LEAST_SHORTLIST = 500
-_SHORTLIST_SHARE = 400  # one member in this many
+_TAGS = np.dtype(("<u8", SLOTS))
+_BLOCKS_AT_ONCE = 64
+
+
+def _tag(name: str) -> int:
+    """A hash that look-alike names share. It is never 0, which marks an empty slot."""
+    key = name_key(name).encode(errors="surrogatepass")
+    return int.from_bytes(hashlib.blake2b(key, digest_size=8).digest(), "little") | 1
 
 
 class Index:
-    """Call each method inside a transaction. Only `refresh` changes the mirror, so a rollback can't mislead it."""
+    """A stored block holds its slots' codes, their names' tags, and then a roster of names and counts in JSON.
+
+    Changes are made in the mirror, and `flush` stores them. A changed block's stamp differs from the stored one
+    unless its transaction commits, so after a rollback `refresh` reads the block again.
+    """
 
     def __init__(self, coder: Coder) -> None:
         self._coder = coder
-        self._room = self._blocks = empty_blocks(0)
-        self._revision = 0
+        self._code_room, self._tag_room = np.zeros(0, BLOCK), np.zeros(0, _TAGS)
+        self._rosters: list[bytes] = []
+        self._stamps: dict[int, int] = {}
+        self._last_change: int | None = None
+        self._changed: dict[int, list[Person | None]] = {}
+        self._uncoded: dict[int, Vectors] = {}
+        self._vacancies: Iterator[int] | None = None
         self.members = 0
 
-    def refresh(self, sql: Connection) -> None:
-        revision = _revision(sql)
-        if revision == self._revision:
-            return
-        count = sql.execute("SELECT coalesce(max(id) + 1, 0) FROM blocks").fetchone()[0]
-        if count != sql.execute("SELECT count(*) FROM blocks").fetchone()[0]:
-            raise DatabaseError("part of its index is missing")
-        if count > len(self._room):
-            self._room = np.zeros(2 * count, BLOCK)  # the spare half takes no memory until it is used
-            self._room[: len(self._blocks)] = self._blocks
-        self._blocks = self._room[:count]
-        for block, codes in sql.execute("SELECT id, codes FROM blocks WHERE revision > ?", (self._revision,)):
-            self._blocks[block : block + 1] = np.frombuffer(unseal(codes), BLOCK)
-        self.members = int(np.count_nonzero(self._blocks["own"] != EMPTY))
-        self._revision = revision
+    @property
+    def _codes(self) -> Array:
+        return self._code_room[: len(self._rosters)]
 
-    def shortlist(self, query: Vectors, least: int) -> list[int]:
-        """The slots that the codes put nearest. Ties are all kept, so that the order of the slots doesn't matter."""
-        size = max(_LEAST_SHORTLIST, 2 * least, self.members // _SHORTLIST_SHARE)
-        if self.members <= size:
-            chosen = self._blocks["own"] != EMPTY
-        else:
-            scores = self._coder.estimate(query, self._blocks)
-            chosen = scores >= np.partition(scores, -size)[-size]
-        slots: list[int] = np.flatnonzero(chosen).tolist()
+    @property
+    def _tags(self) -> Array:
+        return self._tag_room[: len(self._rosters)].reshape(-1)
+
+    def refresh(self, transaction: Transaction, last_change: int | None) -> None:
+        """Start each transaction with this. It reads only the blocks that have changed."""
+        self._changed, self._uncoded, self._vacancies = {}, {}, None
+        if last_change is None:
+            raise DamageError("a row is missing")
+        if last_change == self._last_change:
+            return
+        self._last_change, stamps = None, transaction.stamps("mien_blocks")
+        self._resize(len(stamps))
+        stale = [block for block in range(len(stamps)) if stamps.get(block, -1) != self._stamps.get(block)]
+        for part in batches(len(stale), _BLOCKS_AT_ONCE):
+            for block, content in zip(stale[part], transaction.get("mien_blocks", stale[part]), strict=True):
+                self._code_room[block : block + 1] = np.frombuffer(content, BLOCK, 1)
+                self._tag_room[block] = np.frombuffer(content, _TAGS, 1, BLOCK.itemsize)
+                self._rosters[block], self._stamps[block] = content[BLOCK.itemsize + _TAGS.itemsize :], stamps[block]
+        self._last_change, self.members = last_change, int(np.count_nonzero(self._tags))
+
+    def occupied(self) -> Bools:
+        occupied: Bools = self._tags != 0
+        return occupied
+
+    def people(self) -> Iterator[tuple[int, Person]]:
+        """Each member's slot, name and number of templates."""
+        for block in range(len(self._rosters)):
+            yield from ((block * SLOTS + place, each) for place, each in enumerate(self._roster(block)) if each)
+
+    def slots_like(self, names: Sequence[str]) -> list[int]:
+        """The slots of the members whose names look like one of these."""
+        slots: list[int] = np.flatnonzero(np.isin(self._tags, np.array([*map(_tag, names)], np.uint64))).tolist()
         return slots
 
-    def vacancies(self, sql: Connection, count: int) -> list[int]:
-        """`count` slots for new people: those that others have left, then new ones."""
-        slots: list[int] = []
-        for (block,) in sql.execute("SELECT id FROM blocks WHERE free > 0 ORDER BY id LIMIT ?", (count,)).fetchall():
-            slots += (block * SLOTS + np.flatnonzero(_read(sql, block)["own"] == EMPTY)).tolist()
-        end = sql.execute("SELECT coalesce(max(id) + 1, 0) FROM blocks").fetchone()[0] * SLOTS
-        return [*slots, *range(end, end + count)][:count]
+    def shortlist(self, query: Vectors, size: int, among: Bools | None = None) -> list[int]:
+        """The slots that the codes put nearest. Ties are all kept, so that the order of the slots doesn't matter."""
+        if among is not None and not among.any():
+            return []
+        slots: list[int]
+        if self.members <= size:
+            slots = np.flatnonzero(self.occupied() if among is None else among).tolist()
+            return slots
+        self._encode()
+        scores = self._coder.estimate(query, self._codes if among is None else self._codes[: len(among) // SLOTS])
+        if among is not None:
+            scores[~among] = EMPTY
+        # The best of each block give a bound cheaply, and few slots are above it.
+        maxima = scores.reshape(-1, SLOTS).max(axis=1)
+        bound = np.partition(maxima, -size)[-size] if len(maxima) > size else EMPTY
+        near = np.flatnonzero(scores >= max(bound, EMPTY / 2))
+        slots = (near[scores[near] >= np.partition(scores[near], -size)[-size]] if len(near) > size else near).tolist()
+        return slots
 
-    def put(self, sql: Connection, slots: Sequence[int], vectors: Vectors) -> None:
-        _write(sql, slots, *self._coder.encode(vectors))
+    def vacancy(self) -> int:
+        """A slot for a new member: one that another has left, or else a new one."""
+        if self._vacancies is None:
+            self._vacancies = chain(np.flatnonzero(~self.occupied()).tolist(), count(len(self._tags)))
+        return next(self._vacancies)
 
-    def clear(self, sql: Connection, slots: Sequence[int]) -> None:
-        nothing = np.zeros((len(slots), 1), np.uint8)
-        _write(sql, slots, nothing, nothing, np.full(len(slots), EMPTY))
+    def put(self, slot: int, person: Person, vector: Vectors) -> None:
+        if slot >= len(self._tags):
+            self._resize(slot // SLOTS + 1)
+            self._codes[-1:], self._tags[-SLOTS:] = empty_blocks(1), 0
+        self._set(slot, person)
+        self._uncoded[slot] = vector
 
+    def clear(self, slot: int) -> None:
+        self._set(slot, None)
+        self._uncoded.pop(slot, None)
+        codes, place = self._codes[slot // SLOTS], slot % SLOTS
+        codes["signs"][:, place], codes["scales"][:, place], codes["own"][place] = 0, 0, EMPTY
 
-def _revision(sql: Connection) -> int:
-    return int(sql.execute("SELECT coalesce(max(revision), 0) FROM blocks").fetchone()[0])
+    def flush(self, transaction: Transaction) -> None:
+        if not self._changed:
+            return
+        self._encode()
+        for block, roster in self._changed.items():
+            self._rosters[block] = json.dumps(roster, ensure_ascii=False, separators=(",", ":")).encode()
+            content = self._codes[block].tobytes() + self._tag_room[block].tobytes() + self._rosters[block]
+            transaction.put("mien_blocks", {block: content})
+            self._stamps[block] = transaction.stamp
+        transaction.put("mien_header", {LAST_CHANGE: b""})
+        self._changed, self._last_change = {}, transaction.stamp
 
+    def _roster(self, block: int) -> list[Person | None]:
+        if block in self._changed:
+            return self._changed[block]
+        return [each and Person(*each) for each in json.loads(self._rosters[block])] or [None] * SLOTS
 
-def _read(sql: Connection, block: int) -> Array:
-    row = sql.execute("SELECT codes FROM blocks WHERE id = ?", (block,)).fetchone()
-    return np.frombuffer(unseal(row[0]), BLOCK).copy() if row else empty_blocks(1)
+    def _set(self, slot: int, person: Person | None) -> None:
+        block, place = divmod(slot, SLOTS)
+        self._last_change = None
+        self._stamps.pop(block, None)
+        roster = self._changed[block] = self._roster(block)
+        self.members += (person is not None) - (roster[place] is not None)
+        roster[place], self._tag_room[block, place] = person, _tag(person.name) if person else 0
 
+    def _encode(self) -> None:
+        if self._uncoded:
+            blocks, places = np.divmod(list(self._uncoded), SLOTS)
+            signs, scales, own = self._coder.encode(np.array(list(self._uncoded.values())))
+            self._codes["signs"][blocks, :, places], self._codes["scales"][blocks, :, places] = signs, scales
+            self._codes["own"][blocks, places] = own
+            self._uncoded = {}
 
-def _write(sql: Connection, slots: Sequence[int], signs: Array, scales: Array, own: Array) -> None:
-    revision = _revision(sql) + 1
-    blocks, places = np.divmod(slots, SLOTS)
-    for block in np.unique(blocks).tolist():
-        codes, rows = _read(sql, block), blocks == block
-        for field, values in (("signs", signs), ("scales", scales), ("own", own)):
-            codes[field][0][..., places[rows]] = values[rows].T
-        free = int(np.count_nonzero(codes["own"] == EMPTY))
-        sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?)", (block, revision, free, seal(codes.tobytes())))
+    def _resize(self, blocks: int) -> None:
+        if blocks > len(self._code_room):  # the spare half takes no memory until it is used
+            codes, tags = np.zeros(2 * blocks, BLOCK), np.zeros(2 * blocks, _TAGS)
+            codes[: len(self._rosters)], tags[: len(self._rosters)] = self._codes, self._tags.reshape(-1, SLOTS)
+            self._code_room, self._tag_room = codes, tags
+        for block in range(blocks, len(self._rosters)):
+            self._stamps.pop(block, None)
+        self._rosters[blocks:] = []
+        self._rosters += [b"[]"] * (blocks - len(self._rosters))

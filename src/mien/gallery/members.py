@@ -1,82 +1,99 @@
-"""The rows of people and templates. Each function runs inside its caller's transaction."""
+"""A gallery's members, as one transaction sees and changes them."""
 
-import json
-from collections.abc import Iterable, Sequence
-from sqlite3 import Connection
+import unicodedata
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from mien._internal.arrays import Bools
+from mien._internal.parallel import batches
 from mien.errors import MienError
-from mien.gallery.database import seal, unseal
-from mien.gallery.entries import Enrolment, Entry, checked_name
+from mien.gallery.entries import MAX_NAME, Person, UnknownPersonError, checked_text
 from mien.gallery.index import Index
-from mien.model.model import MAX_POOLED, Model
+from mien.gallery.records import Member, summary
+from mien.gallery.store import Transaction
+from mien.model.model import Model
 from mien.model.template import Template, Templates
+from mien.names import name_key, person_name
+
+BATCH = 4096
 
 
-def slot_of(sql: Connection, name: str) -> int | None:
-    row = sql.execute("SELECT id FROM people WHERE name = ?", (name,)).fetchone()
-    return row[0] if row else None
+class Members:
+    """Changes are visible here at once, and reach the store in batches. End a transaction with `flush`."""
+
+    def __init__(self, transaction: Transaction, model: Model, index: Index) -> None:
+        self.transaction, self.model, self.index = transaction, model, index
+        self._unwritten: dict[int, bytes] = {}
+
+    def find(self, names: Sequence[str], among: Bools | None = None) -> dict[str, Member]:
+        """The member whom each name stands for, if any. `among` tells which slots to look in."""
+        alike: dict[str, dict[str, Member]] = {}
+        slots = [slot for slot in self.index.slots_like(names) if among is None or among[slot : slot + 1].any()]
+        for member in self.at(slots):
+            alike.setdefault(name_key(member.name), {})[member.name] = member
+        found = {}
+        for name in names if alike else ():
+            if spellings := alike.get(name_key(name)):
+                found[name] = spellings[_meant(name, sorted(spellings))]
+        return found
+
+    def named(self, name: str) -> Member:
+        return self.each_named([name])[0]
+
+    def each_named(self, names: Sequence[str]) -> list[Member]:
+        found = self.find([checked_text(name) for name in names])
+        if unknown := [name for name in names if name not in found]:
+            raise UnknownPersonError(f"nobody named {unknown[0][:MAX_NAME]!r} is enrolled")
+        return [found[name] for name in names]
+
+    def at(self, slots: Sequence[int]) -> Iterator[Member]:
+        for part in batches(len(slots), BATCH):
+            yield from map(Member.from_bytes, self._records(slots[part]), slots[part])
+
+    def nearest(
+        self, query: Template, count: int, shortlist: int, among: Bools | None = None
+    ) -> tuple[list[str], Templates] | None:
+        """The names and pooled templates of the `count` members most like `query`, out of the codes' `shortlist`."""
+        if not (rows := sorted(map(summary, self._records(self.index.shortlist(query.vector, shortlist, among))))):
+            return None
+        templates = Templates.from_bytes([content for _, content in rows])
+        scores = self.model.index_vectors(templates) @ self.model.query_vectors([query])[0]
+        best = np.argsort(-scores, kind="stable")[:count]
+        return [rows[row][0] for row in best], templates.take(best)
+
+    def save(self, member: Member) -> None:
+        slot = self.index.vacancy() if member.slot is None else member.slot
+        self._unwritten[slot] = member.to_bytes()
+        self.index.put(slot, Person(member.name, len(member.templates)), member.pooled.vector)
+        if len(self._unwritten) >= BATCH:
+            self.flush()
+
+    def delete(self, members: Sequence[Member]) -> None:
+        self.flush()
+        slots = sorted({member.slot for member in members if member.slot is not None})
+        self.transaction.delete("mien_members", slots)
+        for slot in slots:
+            self.index.clear(slot)
+
+    def flush(self) -> None:
+        if self._unwritten:
+            self.transaction.put("mien_members", self._unwritten)
+            self._unwritten = {}
+        self.index.flush(self.transaction)
+
+    def _records(self, slots: Sequence[int]) -> list[bytes]:
+        stored = iter(self.transaction.get("mien_members", [slot for slot in slots if slot not in self._unwritten]))
+        return [self._unwritten.get(slot) or next(stored) for slot in slots]
 
 
-def pooled(sql: Connection, slots: Sequence[int]) -> tuple[list[str], Templates]:
-    """The names, sorted, and one template for each."""
-    query = "SELECT name, template FROM people WHERE id IN (SELECT value FROM json_each(?))"
-    rows = sorted((name, unseal(sealed, name)) for name, sealed in sql.execute(query, (json.dumps(slots),)))
-    return [name for name, _ in rows], Templates.from_bytes([content for _, content in rows])
-
-
-def entries_of(sql: Connection, slot: int, name: str) -> list[Entry]:
-    rows = sql.execute("SELECT template, source FROM templates WHERE person = ?", (slot,)).fetchall()
-    return [Entry(name, Template.from_bytes(unseal(sealed, name)), source) for sealed, source in rows]
-
-
-def add(sql: Connection, model: Model, index: Index, entries: Iterable[Entry]) -> list[Enrolment]:
-    """Store the entries that are new, and pool each changed person's templates afresh."""
-    offered: dict[str, list[Entry]] = {}
-    for entry in entries:
-        offered.setdefault(checked_name(entry.name), []).append(entry)
-    vacancies = iter(index.vacancies(sql, len(offered)))
-    enrolments, changed = [], {}
-    for name, offers in offered.items():
-        slot = slot_of(sql, name)
-        slot, old = (next(vacancies), []) if slot is None else (slot, entries_of(sql, slot, name))
-        new = _unseen(old, offers)
-        if len(old) + len(new) > MAX_POOLED:
-            raise MienError(f"{name}: a person can have at most {MAX_POOLED:,} templates")
-        template = model.pool([entry.template for entry in old + new])
-        if new:
-            rows = [(slot, entry.source, seal(entry.template.to_bytes(), name)) for entry in new]
-            sql.executemany("INSERT INTO templates VALUES (?, ?, ?)", rows)
-            sql.execute("REPLACE INTO people VALUES (?, ?, ?)", (slot, name, seal(template.to_bytes(), name)))
-            changed[slot] = template.vector
-        enrolments.append(Enrolment(name, len(new), len(old) + len(new), _warning(name, template)))
-    if changed:
-        index.put(sql, list(changed), np.array(list(changed.values())))
-    return enrolments
-
-
-def delete(sql: Connection, index: Index, slots: Sequence[int]) -> None:
-    sql.executemany("DELETE FROM templates WHERE person = ?", zip(slots))
-    sql.executemany("DELETE FROM people WHERE id = ?", zip(slots))
-    index.clear(sql, slots)
-
-
-def _warning(name: str, pool: Template) -> str | None:
-    if pool.mixed:
-        return f"{name}'s photos seem to show different people, so nobody will pass as {name}; remove and enrol again"
-    return pool.fault and f"{name} can't be recognised until a better photo is enrolled: the face {pool.fault}"
-
-
-def _unseen(old: list[Entry], offers: list[Entry]) -> list[Entry]:
-    """A photo is known by its file, even with another detector, and by its template, even from another file."""
-
-    def marks(entry: Entry) -> set[bytes]:
-        return {entry.template.vector.tobytes(), *filter(None, [entry.source])}
-
-    seen, new = set().union(*map(marks, old)), []
-    for entry in offers:
-        if seen.isdisjoint(marks(entry)):
-            seen |= marks(entry)
-            new.append(entry)
-    return new
+def _meant(name: str, spellings: Sequence[str]) -> str:
+    """Format 1 let in names that look alike. Each is reached by its exact spelling."""
+    for spelling in (unicodedata.normalize("NFC", name.strip()), person_name(name)):
+        if spelling in spellings:
+            return spelling
+    if len(spellings) > 1:
+        raise MienError(
+            f"{name!r} could be any of {', '.join(map(ascii, spellings))}; spell one exactly, and rename it"
+        )
+    return spellings[0]
