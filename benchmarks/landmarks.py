@@ -1,14 +1,16 @@
-"""Landmark locators apart from any detector: error, steadiness, the judge's verdicts and speed.
+"""Landmark locators: error, steadiness, the judge's verdicts and speed.
 
 python benchmarks/landmarks.py DATA [L.mien ...]    # DATA holds 300w/test, celeba/test, yaleb and wider/test.txt
 """
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+import mien
 from mien.datasets.folder import find_photos
 from mien.datasets.landmarks import read_landmarks
 from mien.datasets.wider import read_wider
@@ -19,13 +21,32 @@ from mien.faces.landmark_training import landmark_error
 from mien.images import load_image
 from mien.model.loading import load_landmarks
 
-CELEBA_POSE, YALE_POSE = (85, 64 + 93j), (190, 84 + 120j)  # both collections are aligned
+CELEBA_POSE, YALE_POSE = (85, 64 + 93j), (205, 82 + 118j)  # both collections are aligned
 BACKGROUNDS = 4_000
 
 
 def nudged(pose, rng):
     size, tilt, x, y = rng.normal(0, (0.07, 0.07, 0.04, 0.04))
     return pose[0] * np.exp(complex(size, tilt)), pose[1] + pose[0] * complex(x, y)
+
+
+def overlap(a, b):
+    """Intersection over union of two boxes, each given by its corners."""
+    width = min(a[1].real, b[1].real) - max(a[0].real, b[0].real)
+    height = min(a[1].imag, b[1].imag) - max(a[0].imag, b[0].imag)
+    shared = max(width, 0) * max(height, 0)
+    return shared / (sum((high - low).real * (high - low).imag for low, high in (a, b)) - shared)
+
+
+def detected_row(locator, labelled):
+    """After the default detector, over the labelled faces that a reported face overlaps by half."""
+    finder, errors = replace(mien.load().finder, locator=locator), []
+    for face in labelled:
+        truth = as_complex(face.points)
+        shapes = [as_complex(found.landmarks) for found in finder.all(load_image(face.path))]
+        if near := [landmark_error(shape, truth) for shape in shapes if overlap(bounds(shape), bounds(truth)) >= 0.5]:
+            errors.append(min(near))
+    return "300-W, detected: error, found", f"{np.mean(errors):.2%}, {len(errors) / len(labelled):.1%}"
 
 
 def labelled_rows(locator, faces):
@@ -74,7 +95,8 @@ def main():
     parser.add_argument("files", nargs="*", type=Path, help="compared with the bundled locator")
     arguments = parser.parse_args()
     data = arguments.data
-    faces = [(load_image(face.path).grey, as_complex(face.points)) for face in read_landmarks(data / "300w" / "test")]
+    labelled = read_landmarks(data / "300w" / "test")
+    faces = [(load_image(face.path).grey, as_complex(face.points)) for face in labelled]
     celeba, yale = (
         [load_image(path).grey for path in list(find_photos(data / folder))[::2]] for folder in ("celeba/test", "yaleb")
     )
@@ -83,6 +105,7 @@ def main():
     columns = [
         dict(
             [
+                detected_row(locator, labelled),
                 *labelled_rows(locator, faces),
                 steadiness_row(locator, "CelebA", celeba, CELEBA_POSE),
                 steadiness_row(locator, "Yale B", yale, YALE_POSE),
