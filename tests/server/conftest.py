@@ -46,8 +46,14 @@ def plain(model):
 
 
 @pytest.fixture(scope="session")
-def locked(model, key):
-    with serving(model, api_key=key, hosts=("Door.example",)) as client:
+def door_key():
+    return "another-key-for-the-tests"
+
+
+@pytest.fixture(scope="session")
+def locked(served_gallery, key, door_key):
+    """It shares the `gallery`."""
+    with serving(served_gallery[0], api_key=key, door_key=door_key, hosts=("Door.example",)) as client:
         yield client
 
 

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import av
 from PIL import Image
 
 _FILES = {
@@ -31,11 +32,23 @@ def photo(who, turn=0):
     return encoded(picture(who).rotate(turn, Image.Resampling.BICUBIC), quality=90)
 
 
-def twins():
+@cache
+def couple():
+    """Hopper, whose face is the larger, and to her right Collins."""
     both = Image.new("RGB", (1024, 600))
-    for left in (0, 512):
-        both.paste(picture("hopper"), (left, 0))
-    return encoded(both)
+    both.paste(picture("hopper").rotate(-3), (0, 0))
+    both.paste(picture("collins").crop((60, 0, 400, 400)).resize((512, 600)).rotate(3), (512, 0))
+    return encoded(both, quality=90)
+
+
+def clip(who, size=(512, 600)):
+    content = io.BytesIO()
+    with av.open(content, "w", format="mp4") as container:
+        stream = container.add_stream("mpeg4", 5, width=size[0], height=size[1], bit_rate=2_000_000)
+        for turn in range(3):
+            container.mux(stream.encode(av.VideoFrame.from_image(picture(who).rotate(turn))))
+        container.mux(stream.encode())
+    return content.getvalue()
 
 
 def files(**fields):

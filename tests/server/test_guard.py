@@ -1,21 +1,26 @@
 import asyncio
+import itertools
 import os
 import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 from server.portraits import files, photo
+from starlette.exceptions import HTTPException
 
 from mien.cli import main
 from mien.errors import MienError
 from mien.server.app import create_app
+from mien.server.attempts import Attempts
 from mien.server.settings import Settings
 
-PRIVATE = [("POST", path) for path in ("/verify", "/detect", "/enroll", "/identify")]
-PRIVATE += [("GET", "/people"), ("DELETE", "/people?name=x")]
+PRIVATE = [("POST", path) for path in ("/verify", "/detect", "/enroll", "/identify", "/embed", "/preview", "/rename")]
+PRIVATE += [("GET", "/people"), ("DELETE", "/people?name=x"), ("GET", "/metrics")]
+PRIVATE += [("GET", "/templates?name=x"), ("DELETE", "/templates?name=x&id=1")]
 
 
 @pytest.mark.parametrize("host", ["localhost", "LOCALHOST:80", "127.0.0.1:9", "[::1]:8000"])
@@ -55,6 +60,54 @@ def test_everything_private_needs_the_key(locked, key):
         assert locked.post("/detect", files=files(photo=photo("hopper")), headers=headers).status_code == 200
 
 
+def test_the_door_key_verifies_and_identifies_but_learns_no_other_name(locked, gallery, door_key):
+    gallery.enroll("Grace", photo("hopper"))
+    gallery.enroll("Twin", photo("hopper", 1), force=True)
+    gallery.enroll("Eileen", photo("collins"))
+    door = {"X-API-Key": door_key}
+    for method, path in PRIVATE:
+        refused = path.startswith(("/enroll", "/rename", "/people", "/templates"))
+        assert (locked.request(method, path, headers=door).status_code == 403) == refused
+    for who, options in itertools.product(("hopper", "collins"), ({"top": 100}, {"face": "all"})):
+        response = locked.post("/identify", files=files(photo=photo(who, 3)), data=options, headers=door)
+        [answer] = response.json().get("faces", [response.json()])
+        assert {name for name in ("Grace", "Twin", "Eileen") if name in response.text} == {answer["name"]} - {None}
+    assert answer["name"] == "Eileen"
+
+
+def test_failed_checks_of_a_name_are_limited_even_if_sent_at_once(club, gallery, model):
+    def claim(name, who):
+        return club.post("/verify", files=files(a=templates[who]), data={"name": name})
+
+    templates = {who: model.embed(photo(who, 4)).to_bytes() for who in ("hopper", "collins")}
+    gallery.enroll("O'Hopper", photo("hopper"))
+    gallery.enroll("Eileen", photo("collins"))
+    with ThreadPoolExecutor(12) as clients:
+        assert {each.status_code for each in clients.map(claim, ["O'Hopper"] * 12, ["hopper"] * 12)} == {200}
+        tries = clients.map(claim, ["O'Hopper", " O\u2019Hopper", "O'Hop\u200bper"] * 4, ["collins"] * 12)
+        assert sorted(each.status_code for each in tries) == [200] * 5 + [429] * 7
+    blocked = claim("O'Hopper", "hopper")
+    assert blocked.json()["error"] == "too_many_attempts" and 0 < int(blocked.headers["retry-after"]) <= 600
+    assert claim("Eileen", "collins").json()["verdict"] == "same"
+    club.post("/enroll", files=files(photo=photo("hopper", 2)), data={"name": "O'Hopper"})
+    assert claim("O'Hopper", "hopper").json()["verdict"] == "same"
+
+
+def test_failures_are_forgotten_as_they_age():
+    now = 0
+    attempts = Attempts(2, 100, lambda: now)
+    for now in (0, 60):  # noqa: B007 (the clock reads it)
+        attempts.admit("Grace", failed=True)
+    with pytest.raises(HTTPException) as refusal:
+        attempts.admit("Grace")
+    assert refusal.value.headers == {"Retry-After": "40"}
+    now = 100
+    attempts.admit("Grace")
+    unlimited = Attempts(0, 100)
+    for _ in range(10):
+        unlimited.admit("Grace", failed=True)
+
+
 def test_with_a_key_addresses_and_allowed_names_are_served(locked):
     for host, status in (("192.0.2.1:8000", 200), ("door.example", 200), ("other.example", 403)):
         assert locked.get("/health", headers={"Host": host, "Origin": f"https://{host}"}).status_code == status
@@ -69,7 +122,11 @@ def test_the_app_needs_a_key_off_loopback_however_it_is_run(model):
     assert [asyncio.run(status(address)) for address in ("127.0.0.1", "192.0.2.1")] == [200, 403]
 
 
-@pytest.mark.parametrize("options", [{"api_key": ""}, {"api_key": "short"}, {"api_key": "x" * 20, "hosts": ("*",)}])
+@pytest.mark.parametrize(
+    "options",
+    [{"api_key": ""}, {"api_key": "short"}, {"door_key": "x" * 20}]
+    + [{"api_key": "x" * 20} | more for more in ({"hosts": ("*",)}, {"door_key": ""}, {"door_key": "x" * 20})],
+)
 def test_unsafe_settings_are_refused(options):
     with pytest.raises(MienError):
         Settings(**options)
@@ -103,7 +160,14 @@ def test_the_command_serves_and_logs_nothing_about_anyone(tmp_path, key):
                 client.delete("/people?name=Grace").raise_for_status()
                 broken = {"Content-Type": "multipart/form-data; boundary=x"}
                 assert client.post("/enroll", content=b"Grace", headers=broken).status_code == 400
+                assert client.request("GRACE", "/people/Grace").status_code == 404
         finally:
             server.send_signal(signal.SIGINT)
-        assert server.stdout.read().strip() == ""
+        log = server.stdout.read().strip()
+    assert [re.sub(r"^\S+ INFO | ms=\S+", "", line) for line in log.splitlines()] == [
+        "method=POST path=/enroll status=200",
+        "method=DELETE path=/people status=200",
+        "method=POST path=/enroll status=400 error=malformed",
+        "method=other path=other status=404 error=not_found",
+    ]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["club.db", "key"]

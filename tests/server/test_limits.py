@@ -1,14 +1,22 @@
 import http.client
 import socket
+import struct
 import tempfile
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
 
 import pytest
-from server.portraits import encoded, files, photo, picture
+from server.portraits import clip, encoded, files, photo, picture
+from starlette.exceptions import HTTPException
 
+from mien.errors import ImageError
+from mien.images import load_image
 from mien.model.model import Model
+from mien.server.memory import Memory
+from mien.video import sample_frames
+from mien.video.containers import frames_within
 
 SMALL = encoded(picture("hopper").reduce(4))
 
@@ -95,3 +103,57 @@ def test_slow_clients_are_cut_off(serve, begin):
                 break
             dripping.sendall(b"x")
         assert (status(dripping), status(stalled), headless.recv(1)) == (408, 408, b"")
+
+
+def declaring(width, height, depth, colour_type):
+    """A PNG's header, with no pixels behind it."""
+    fields = b"IHDR" + struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + fields + struct.pack(">I", zlib.crc32(fields)) + b"\0\0\0\0IDAT"
+
+
+def test_too_many_pixels_are_refused_before_any_file_is_decoded(plain, monkeypatch):
+    monkeypatch.setattr("mien.server.uploads.load_image", lambda *_: pytest.fail("it decoded"))
+    response = plain.post("/verify", files=files(a=SMALL, b=[SMALL, declaring(13_800, 13_800, 16, 2)]))
+    assert (response.status_code, response.json()["file"]["field"], response.json()["file"]["index"]) == (413, "b", 1)
+    assert "over the limit of 580 MB" in response.json()["detail"]
+    assert plain.post("/embed", files=files(photo=[declaring(13_800, 13_800, 8, 0)] * 32)).status_code == 413
+
+
+def test_a_clip_is_refused_by_its_size_and_cannot_outgrow_it(plain):
+    assert "larger than 4K" in plain.post("/embed", files=files(photo=clip("hopper", (6400, 3600)))).json()["detail"]
+    with frames_within(100_000), pytest.raises(ImageError):
+        list(sample_frames(clip("hopper")))
+
+
+def test_large_photos_wait_in_a_lane_of_their_own(plain, monkeypatch):
+    def load_slowly(content, name):
+        if content == large:
+            started.release()
+            go.wait(30)
+        return load_image(SMALL, name)
+
+    large, started, go = declaring(13_800, 13_800, 8, 0), threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr("mien.server.uploads.load_image", load_slowly)
+    with ThreadPoolExecutor(4) as clients:
+        replies = [clients.submit(plain.post, "/detect", files=files(photo=large)) for _ in range(4)]
+        try:
+            assert started.acquire(timeout=30)
+            assert [detect(plain).status_code for _ in range(3)] == [200] * 3
+        finally:
+            go.set()
+        assert [reply.result().status_code for reply in replies] == [200] * 4
+    assert "\nmien_reserved_bytes 0.0" in plain.get("/metrics").text
+
+
+def test_memory_is_never_promised_twice():
+    def hold(size):
+        with memory.reserved(size, 30) as lower:
+            peaks.append(memory.used)
+            lower(size // 2)
+
+    memory, peaks = Memory(100), []
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(hold, list(range(1, 101)) * 5))
+    assert (len(peaks), max(peaks), memory.used) == (500, 100, 0)
+    with memory.reserved(60), pytest.raises(HTTPException), memory.reserved(60):
+        pass

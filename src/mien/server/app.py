@@ -12,10 +12,13 @@ from threadpoolctl import threadpool_limits
 from mien import __version__
 from mien.gallery.gallery import Gallery
 from mien.model.model import Model
+from mien.server.dispatch import Dispatcher
 from mien.server.guard import Guard
 from mien.server.intake import Intake
+from mien.server.memory import return_large_blocks
+from mien.server.monitoring import Metrics, Monitor
 from mien.server.problems import EXPECTED, report
-from mien.server.routes import make_router
+from mien.server.routes import FOR_DOORS, PUBLIC, make_router
 from mien.server.service import Service
 from mien.server.settings import Settings
 from mien.server.warming import warm
@@ -38,11 +41,15 @@ def create_app(source: Model | Gallery, settings: Settings | None = None) -> Fas
         exception_handlers=dict.fromkeys(EXPECTED, report),
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(make_router(Service(source, settings), settings))
-    page = list(_page())
+    dispatcher = Dispatcher(settings)
+    metrics = Metrics(dispatcher.lanes, dispatcher.memory)
+    router, page = make_router(Service(source, settings, metrics), dispatcher, metrics, settings), list(_page())
+    app.include_router(router)
     app.router.routes += page
-    app.add_middleware(Intake, settings)
-    app.add_middleware(Guard, settings, {"/health", "/openapi.json", *(route.path for route in page)})
+    public = {*PUBLIC, *(route.path for route in page)}
+    app.add_middleware(Intake, settings, dispatcher.memory)
+    app.add_middleware(Guard, settings, public, FOR_DOORS)
+    app.add_middleware(Monitor, metrics, public | {route.path for route in router.routes if isinstance(route, Route)})
     if settings.api_key:
         app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     return app
@@ -50,6 +57,7 @@ def create_app(source: Model | Gallery, settings: Settings | None = None) -> Fas
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    return_large_blocks()
     with threadpool_limits(1, "blas"):  # the workers already fill the cores
         yield
 

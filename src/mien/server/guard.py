@@ -10,13 +10,16 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mien.server.problems import problem
+from mien.server.problems import Problem
 from mien.server.settings import Settings, address_of, is_loopback
+
+DOOR = "mien.door"
+"""The key under which a request's scope tells that it came with the door key."""
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.ASCII)
 _POLICY = (
-    b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob: data:; "
-    b"media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; "
+    b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     b"require-trusted-types-for 'script'"
 )
 _ON_EVERY_RESPONSE = [
@@ -30,11 +33,15 @@ _ON_EVERY_RESPONSE = [
 
 @dataclass(frozen=True)
 class Guard:
-    """ASGI middleware. The `public` paths hold nothing about anyone, and need no key."""
+    """ASGI middleware. The `public` paths hold nothing about anyone, and need no key.
+
+    The door key opens only the paths `for_doors`.
+    """
 
     app: ASGIApp
     settings: Settings
     public: Collection[str]
+    for_doors: Collection[str]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -52,15 +59,20 @@ class Guard:
         host, public = headers.get("host", "").lower(), scope["path"] in self.public
         # `serve` won't listen on other addresses without a key, but the app may be run by other means.
         if key is None and not is_loopback((scope.get("server") or [""])[0]):
-            return problem(403, "without an API key, only this machine is served")
+            return Problem(403, "without an API key, only this machine is served")
         if not self._known(host):
-            return problem(403, "the service does not answer to this host name; see --allow-host")
+            return Problem(403, "the service does not answer to this host name; see --allow-host")
         # Browsers send no Origin with a plain GET, but do say which site made it.
         foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not public
         if foreign or headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
-            return problem(403, "requests from other web origins are refused")
-        if key is not None and not public and not _same(_offered(headers), key):
-            return problem(401, "the API key is missing or wrong; send it as `Authorization: Bearer KEY`")
+            return Problem(403, "requests from other web origins are refused")
+        if key is None or public or _same(offered := _offered(headers), key):
+            return None
+        if self.settings.door_key is None or not _same(offered, self.settings.door_key):
+            return Problem(401, "the API key is missing or wrong; send it as `Authorization: Bearer KEY`")
+        if scope["path"] not in self.for_doors:
+            return Problem(403, "the door key can verify and identify, but not list or change the gallery", "door_key")
+        scope[DOOR] = True
         return None
 
     def _known(self, host: str) -> bool:

@@ -4,7 +4,7 @@ So a slow client holds only the bytes that it has sent, and gives those up when 
 """
 
 import asyncio
-from collections import deque
+import io
 from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
@@ -12,10 +12,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mien.server.problems import problem
+from mien.server.memory import Memory
+from mien.server.problems import Problem
 from mien.server.settings import MEGABYTE, Settings
 
-_ROOM = 16  # uploads of the largest size that fit in memory at once
+_PIECE = 2**20
 _LEAST_RATE = 20_000  # bytes a second, once the patience is used up
 
 
@@ -23,7 +24,14 @@ _LEAST_RATE = 20_000  # bytes a second, once the patience is used up
 class _Upload:
     timer: asyncio.Timeout
     size: int = 0
-    messages: deque[Message] = field(default_factory=deque)
+    body: io.BytesIO = field(default_factory=io.BytesIO)  # one block, which the system takes back whole
+
+    def next_piece(self) -> Message:
+        """The body is freed as its last piece is read."""
+        piece = self.body.read(_PIECE)
+        if not (more := len(piece) == _PIECE):
+            self.body.close()
+        return {"type": "http.request", "body": piece, "more_body": more}
 
 
 @dataclass
@@ -32,6 +40,7 @@ class Intake:
 
     app: ASGIApp
     settings: Settings
+    memory: Memory
     _held: int = 0
     _unfinished: dict[_Upload, None] = field(default_factory=dict)  # the oldest first
 
@@ -41,7 +50,7 @@ class Intake:
         upload = _Upload(asyncio.timeout(self.settings.patience))
 
         async def replay() -> Message:
-            return upload.messages.popleft() if upload.messages else await receive()
+            return await receive() if upload.body.closed else upload.next_piece()
 
         try:
             declared = Headers(scope=scope).get("content-length", "")
@@ -49,7 +58,7 @@ class Intake:
             await self._gather(upload, receive)
             await self.app(scope, replay, send)
         except HTTPException as refusal:
-            await problem(refusal.status_code, refusal.detail)(scope, receive, send)
+            await Problem(refusal.status_code, refusal.detail)(scope, receive, send)
         except ClientDisconnect:
             pass
         finally:
@@ -68,6 +77,7 @@ class Intake:
                     self._keep(upload, message)
                     upload.timer.reschedule(min(clock(), started + upload.size / _LEAST_RATE) + self.settings.patience)
                     more = message.get("more_body", False)
+            upload.body.seek(0)
         except TimeoutError:
             raise (HTTPException(408, "the upload is too slow") if upload in self._unfinished else _full()) from None
         finally:
@@ -76,13 +86,17 @@ class Intake:
     def _keep(self, upload: _Upload, message: Message) -> None:
         size = len(message.get("body", b""))
         self._check_size(upload.size + size)
-        while upload in self._unfinished and self._held + size > _ROOM * self.settings.max_upload:
+        while upload in self._unfinished and not self._take(size):
             self._evict(next(each for each in self._unfinished if each.size or each is upload))
         if upload not in self._unfinished:
             raise _full()
-        upload.messages.append(message)
+        upload.body.write(message.get("body", b""))
         upload.size += size
-        self._held += size
+
+    def _take(self, size: int) -> bool:
+        if room := self._held + size <= self.settings.upload_room and self.memory.take(size):
+            self._held += size
+        return room
 
     def _evict(self, upload: _Upload) -> None:
         del self._unfinished[upload]
@@ -92,8 +106,9 @@ class Intake:
 
     def _release(self, upload: _Upload) -> None:
         self._held -= upload.size
+        self.memory.give(upload.size)
         upload.size = 0
-        upload.messages.clear()
+        upload.body.close()
 
     def _check_size(self, size: int) -> None:
         if size > self.settings.max_upload:

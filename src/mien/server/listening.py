@@ -32,7 +32,7 @@ def url_of(listener: socket.socket) -> str:
 
 
 def make_server(app: FastAPI, settings: Settings) -> uvicorn.Server:
-    """Start it with `run([listener])`. It logs no requests, since their addresses can hold names."""
+    """Start it with `run([listener])`. Uvicorn's own log of requests is off: their addresses can hold names."""
 
     class Protocol(_Impatient):
         patience = settings.patience

@@ -1,59 +1,24 @@
-"""What requests and responses hold. OpenAPI's description is made from these."""
+"""What responses hold. OpenAPI's description is made from these."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Literal
 
-from fastapi import UploadFile
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
-from mien.model.result import Result
-
-Uploads = Annotated[list[UploadFile], Field(description="Photos or clips that all show one person.")]
-Far = Annotated[float | None, Field(description="The false-accept rate to keep to.")]
-
-
-class _Form(BaseModel, extra="forbid"):
-    """A misspelt option is refused, since ignoring it could loosen a threshold."""
-
-
-class VerifyForm(_Form):
-    a: Uploads
-    b: Uploads = []
-    name: str | None = Field(None, description="An enrolled name to check `a` against, in place of `b`.")
-    far: Far = None
-    frr: float | None = Field(None, description="The false-reject rate that `different` keeps to.")
-    explain: bool = Field(False, description="Add each region's part in the answer. Not with `name`.")
-
-    @model_validator(mode="after")
-    def _has_one_other_side(self) -> Self:
-        if bool(self.b) == (self.name is not None):
-            raise ValueError("send either b or name")
-        if self.explain and not self.b:
-            raise ValueError("explain needs b, since the gallery keeps no photos")
-        return self
-
-
-class DetectForm(_Form):
-    photo: list[UploadFile] = Field(max_length=1, description="One photo.")
-
-
-class EnrollForm(_Form):
-    name: str
-    photo: Uploads
-
-
-class IdentifyForm(_Form):
-    photo: Uploads
-    far: Far = None
-    top: int = Field(5, description="How many candidates to list.")
+from mien.gallery.identification import Identification
+from mien.model.result import Box, Result, Side
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`regions` above 0 spoke for the same person, and those below against. `picture` is a PNG, as a data URL."""
+    """`regions` are log odds that add up to the score. `picture` is a PNG, as a data URL.
+
+    strays: for `a` and `b`, the indices of files that show someone other than the rest, and barely moved the answer.
+    """
 
     regions: dict[str, float]
     picture: str
+    strays: dict[str, list[int]]
 
 
 @dataclass(frozen=True)
@@ -64,10 +29,10 @@ class Verification(Result):
     explanation: Evidence | None = None
 
 
-class Face(BaseModel):
+class Face(BaseModel, extra="allow"):
     """In pixels of the upright photo. `box` is x, y, width and height."""
 
-    box: tuple[float, float, float, float]
+    box: Box
     landmarks: list[tuple[float, float]]
     confidence: float
 
@@ -76,7 +41,26 @@ class Detection(BaseModel):
     faces: list[Face]
 
 
-class Member(BaseModel):
+class Preview(BaseModel):
+    picture: str = Field(description="A small upright JPEG, as a data URL. For a clip, its middle frame in grey.")
+    size: tuple[float, float] = Field(description="The width and height that it covers, in the boxes' pixels.")
+    clip: bool
+    boxes: list[Box] = Field(description="Of every face in a photo, largest first.")
+
+
+class Embedded(BaseModel):
+    template: str = Field(description="Base64. Send it wherever a photo goes.")
+    embedding: str = Field(description="The fingerprint of the model's embedding.")
+    face: Side
+    fault: str | None = Field(description="Why the face can get no verdict.")
+
+
+class Identifications(BaseModel):
+    faces: list[Identification]
+
+
+@dataclass(frozen=True)
+class Member:
     name: str
     templates: int
 
@@ -85,15 +69,32 @@ class Removal(BaseModel):
     removed: str
 
 
+class Renaming(BaseModel):
+    name: str
+
+
 class Health(BaseModel):
     status: Literal["ok"]
     version: str
     embedding: str = Field(description="The fingerprint of the model's embedding.")
     gallery: bool
+    needs_key: bool
     least_far: float = Field(description="The strictest `far` that the model supports.")
     max_upload: int = Field(description="In bytes.")
+    max_files: int
+
+
+class Readiness(BaseModel):
+    status: Literal["ready"]
+
+
+class Culprit(BaseModel):
+    field: str
+    index: int = Field(description="Among that field's files, from 0.")
+    cause: str
 
 
 class Problem(BaseModel):
     error: str = Field(description="A stable code, such as `no_face`.")
     detail: str
+    file: Culprit | None = Field(None, description="The upload that is at fault, if one is.")

@@ -2,34 +2,45 @@
 
 import base64
 import io
+from dataclasses import replace
 
-from fastapi import UploadFile
+import numpy as np
 
 from mien import __version__
+from mien.errors import MienError
 from mien.gallery.entries import Enrolment, Entry, checked_name, digest
 from mien.gallery.gallery import Gallery
 from mien.gallery.identification import Identification
-from mien.model.explanation import explain
-from mien.model.model import Model, Photos
+from mien.model.explanation import explain_result
+from mien.model.model import Model
+from mien.model.result import Result, Side
 from mien.model.template import Template
-from mien.server import schemas
+from mien.server import forms, schemas
+from mien.server.attempts import Attempts
+from mien.server.bodies import MAX_FILES
+from mien.server.monitoring import Metrics
 from mien.server.problems import NoGalleryError
 from mien.server.settings import Settings
-from mien.server.uploads import contents
+from mien.server.uploads import Uploads
+
+Embedded = dict[forms.Upload, Template]
 
 
 class Service:
-    def __init__(self, source: Model | Gallery, settings: Settings) -> None:
-        self._face, self._max_upload = settings.face, settings.max_upload
+    """`latest` is the model as the gallery last gave it. Work that makes no template or verdict needs no newer one."""
+
+    def __init__(self, source: Model | Gallery, settings: Settings, metrics: Metrics) -> None:
+        self._settings, self._metrics = settings, metrics
+        self._attempts = Attempts(settings.max_failures, settings.failure_window)
         self._gallery = source if isinstance(source, Gallery) else None
-        self._latest = source.model if isinstance(source, Gallery) else source
+        self.latest = source.model if isinstance(source, Gallery) else source
 
     @property
     def model(self) -> Model:
         """A gallery can be recalibrated while it is served."""
         if self._gallery is not None:
-            self._latest = self._gallery.model
-        return self._latest
+            self.latest = self._gallery.model
+        return self.latest
 
     @property
     def gallery(self) -> Gallery:
@@ -41,62 +52,138 @@ class Service:
         return schemas.Health(
             status="ok",
             version=__version__,
-            embedding=self._latest.fingerprint,
+            embedding=self.latest.fingerprint,
             gallery=self._gallery is not None,
-            least_far=self._latest.decision.accept.least_rate,
-            max_upload=self._max_upload,
+            needs_key=self._settings.api_key is not None,
+            least_far=self.latest.decision.accept.least_rate,
+            max_upload=self._settings.max_upload,
+            max_files=MAX_FILES,
         )
 
-    def verify(self, form: schemas.VerifyForm) -> schemas.Verification:
-        model = self.model
+    def ready(self) -> schemas.Readiness:
+        _ = self.model  # which takes a transaction
+        return schemas.Readiness(status="ready")
+
+    def verify(self, form: forms.VerifyForm, files: Uploads) -> schemas.Verification:
+        model, face = self.model, form.face or self._settings.face
         model.rates(form.far, form.frr)
-        if form.explain:
-            return self._explained(model, form)
         if form.name is not None:
-            result = self.gallery.verify(form.name, self._embed(model, "a", form.a), form.far, form.frr)
+            self._attempts.admit(form.name)
+        for others in (False, True):  # as in `Model.verify`, small faces are sought only before `different`
+            a, b = (
+                {each: files.embed(model, each, face, others=others) for each in form.uploads if each.field == field}
+                for field in "ab"
+            )
+            if form.name is None:
+                result = model.compare(_pooled(model, a), _pooled(model, b), far=form.far, frr=form.frr)
+            else:
+                result = self.gallery.verify(form.name, list(a.values()), form.far, form.frr)
+            if result.verdict != "different":
+                break
+        if form.name is not None:
+            self._attempts.admit(form.name, failed=not result)
+        evidence = _evidence(model, result, files, (a, b), face) if form.explain else None
+        self._metrics.verdicts.labels(result.verdict).inc()
+        return schemas.Verification(**vars(result), explanation=evidence)
+
+    def detect(self, form: forms.PhotoForm, files: Uploads) -> dict[str, object]:
+        return {"faces": [face.to_dict() for face in self.latest.detect(files.photo(form.uploads[0]))]}
+
+    def preview(self, form: forms.PhotoForm, files: Uploads) -> schemas.Preview:
+        [upload] = form.uploads
+        (photo, jpeg), clip = files.preview(upload), files.kind(upload) == "clip"
+        left, top, width, height = photo.box_to_original([0, 0, *photo.grey.shape[::-1]])
+        boxes = [] if clip else [face.box for face in self.latest.detect(photo)]
+        return schemas.Preview(
+            picture=_data_url("jpeg", jpeg), size=(left + width, top + height), clip=clip, boxes=boxes
+        )
+
+    def embed(self, form: forms.EmbedForm, files: Uploads) -> schemas.Embedded:
+        template = self._template(form, files, form.face)
+        return schemas.Embedded(
+            template=base64.b64encode(template.to_bytes()).decode(),
+            embedding=template.embedding,
+            face=Side.of(template),
+            fault=template.fault,
+        )
+
+    def enroll(self, form: forms.EnrollForm, files: Uploads) -> Enrolment:
+        gallery, model, entries = self.gallery, self.model, []
+        checked_name(form.name)
+        for upload in form.uploads:
+            # A photo is known again by its bytes, unless the request picks one of its faces.
+            whole = files.kind(upload) != "template" and not upload.box
+            source = digest(upload.content) if whole else None
+            entries.append(Entry(form.name, files.embed(model, upload, form.face), source))
+        [enrolment] = gallery.add(entries, force=form.force, labels=[upload.label for upload in form.uploads])
+        if enrolment.added:
+            self._attempts.forget(form.name)
+        return enrolment
+
+    def identify(
+        self, form: forms.IdentifyForm, files: Uploads, *, door: bool
+    ) -> Identification | schemas.Identifications:
+        gallery = self.gallery
+        if form.face == "all":
+            queries = self.model.embed_all(files.photo(form.uploads[0]))
+            answers = [gallery.identify(query, form.far, form.top) for query in queries]
         else:
-            a, b = model.pool(self._embed(model, "a", form.a)), model.pool(self._embed(model, "b", form.b))
-            result = model.compare(a, b, far=form.far, frr=form.frr)
-        return schemas.Verification(**vars(result))
-
-    def detect(self, form: schemas.DetectForm) -> schemas.Detection:
-        [(label, photo)] = contents("photo", form.photo)
-        return schemas.Detection.model_validate({"faces": [face.to_dict() for face in self.model.detect(photo, label)]})
-
-    def enroll(self, form: schemas.EnrollForm) -> Enrolment:
-        gallery, model, name = self.gallery, self.model, checked_name(form.name)
-        entries = [
-            Entry(name, model.embed(photo, face="only", name=label), digest(photo))
-            for label, photo in contents("photo", form.photo)
-        ]
-        return gallery.add(entries)[0]
-
-    def identify(self, form: schemas.IdentifyForm) -> Identification:
-        return self.gallery.identify(self._embed(self.model, "photo", form.photo), form.far, form.top)
+            queries = [self._template(form, files, form.face)]
+            answers = [gallery.identify(queries[0], form.far, form.top)]
+        for answer in answers:
+            self._metrics.searches.labels("named" if answer else "unknown").inc()
+        if door:
+            answers = [_discreet(answer, query) for answer, query in zip(answers, queries, strict=True)]
+        return schemas.Identifications(faces=answers) if form.face == "all" else answers[0]
 
     def people(self) -> list[schemas.Member]:
-        return [schemas.Member(name=name, templates=count) for name, count in self.gallery.people()]
+        return [schemas.Member(*person) for person in self.gallery.people()]
 
     def remove(self, name: str) -> schemas.Removal:
         self.gallery.remove(name)
+        self._attempts.forget(name)
         return schemas.Removal(removed=checked_name(name))
 
-    def _embed(self, model: Model, field: str, files: list[UploadFile]) -> list[Template]:
-        """One at a time, so that an error names its file."""
-        return [model.embed(photo, face=self._face, name=label) for label, photo in contents(field, files)]
+    def remove_template(self, name: str, id: str) -> schemas.Removal:
+        self.gallery.remove_template(name, id)
+        return schemas.Removal(removed=id)
 
-    def _explained(self, model: Model, form: schemas.VerifyForm) -> schemas.Verification:
-        (first, a), (second, b) = _side("a", form.a), _side("b", form.b)
-        explanation = explain(model, a, b, far=form.far, frr=form.frr, face=self._face, names=(first, second))
-        png = io.BytesIO()
-        explanation.picture().save(png, "PNG", compress_level=1)
-        picture = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-        return schemas.Verification(
-            **vars(explanation.result), explanation=schemas.Evidence(explanation.regions, picture)
-        )
+    def rename(self, form: forms.RenameForm) -> schemas.Renaming:
+        return schemas.Renaming(name=self.gallery.rename(form.name, form.new, merge=form.merge))
+
+    def _template(self, form: forms.Form, files: Uploads, face: str | None) -> Template:
+        model = self.model
+        return model.pool([files.embed(model, upload, face or self._settings.face) for upload in form.uploads])
 
 
-def _side(field: str, files: list[UploadFile]) -> tuple[str, Photos]:
-    """What errors call one side, and its photos. The model numbers the photos of a list."""
-    named = contents(field, files)
-    return named[0] if len(named) == 1 else (field, [photo for _, photo in named])
+def _pooled(model: Model, side: Embedded) -> Template:
+    return model.pool(list(side.values()))
+
+
+def _evidence(
+    model: Model, result: Result, files: Uploads, sides: tuple[Embedded, Embedded], face: str
+) -> schemas.Evidence:
+    typical, strays = [], {}
+    for field, side in zip("ab", sides, strict=True):
+        if any(files.kind(upload) == "template" for upload in side):
+            raise MienError("explain needs photos, not templates")
+        pooled = _pooled(model, side)
+        fits = model.compare_pairs([(each, pooled) for each in side.values()] if len(side) > 1 else [])
+        strays[field] = [index for index, fit in enumerate(fits) if fit.verdict == "different" or fit.may_match]
+        centre = pooled.vector.astype(np.float32)
+        upload = min(side, key=lambda each: float(np.linalg.norm(side[each].vector - centre)))
+        typical.append((files.source(upload), side[upload]))
+    explanation = explain_result(model, result, typical, face)
+    explanation.picture(palette=True).save(png := io.BytesIO(), "PNG", compress_level=1)
+    return schemas.Evidence(explanation.regions, _data_url("png", png.getvalue()), strays)
+
+
+def _discreet(answer: Identification, query: Template) -> Identification:
+    """With no name in it but that of the person found. Candidates would let a door's key list the members."""
+    if answer:
+        return replace(answer, candidates=tuple(each for each in answer.candidates if each.name == answer.name))
+    return replace(answer, candidates=(), reason=f"the face {query.fault or 'was not recognised'}", advice=None)
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

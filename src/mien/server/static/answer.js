@@ -1,56 +1,72 @@
-import { bar, capital, element, percent } from "./dom.js";
+import { capital, element, percent, text } from "./dom.js";
+import { Status } from "./status.js";
 
 const TITLES = { same: "Same person", different: "Different people", unsure: "Not sure" };
+export const BETTER_PHOTO = "a sharp, close photo, facing the camera in good light";
+export const mixedUp = (whose) => [
+  `The photos of ${whose} seem to show different people.`,
+  "Next: remove those of anyone else. Press Clear before each new person.",
+];
 
-/** A card that shows the answer to the latest question only, however late earlier answers arrive. */
-export class Answer {
-  #turn = 0;
-
-  constructor(card, hint) {
-    Object.assign(this, { card, hint });
-    this.reset();
+/** The card that holds an answer. Its `tone` gives its colour and sign. */
+export class Answer extends Status {
+  show(...children) {
+    super.show(...children);
+    this.node.dataset.tone = "idle";
   }
 
-  reset() {
-    this.#turn += 1;
-    this.show("idle", element("p", {}, this.hint));
+  say(tone, title, ...children) {
+    this.show(element("h2", {}, element("bdi", {}, title)), ...children);
+    this.node.dataset.tone = tone;
   }
 
-  async follow(request, then) {
-    const turn = (this.#turn += 1);
-    this.show("busy", element("p", {}, "Looking…"));
-    try {
-      const result = await request;
-      if (turn === this.#turn) then(result);
-    } catch (error) {
-      if (turn === this.#turn) this.show("error", element("h2", {}, "No answer"), element("p", {}, error.message));
-    }
-    if (turn === this.#turn) this.card.scrollIntoView({ block: "nearest" }); // on a phone it is below the photos
+  async follow(...request) {
+    const ended = super.follow(...request);
+    this.node.scrollIntoView({ block: "nearest" }); // on a phone it is below the photos
+    await ended;
+    this.node.scrollIntoView({ block: "nearest" });
   }
 
-  show(tone, ...children) {
-    this.card.dataset.tone = tone;
-    this.card.replaceChildren(...children);
+  fail(error, retry) {
+    super.fail(error, retry);
+    this.say("error", "No answer", ...this.node.children);
   }
 
-  showVerdict(result) {
-    const crowded = [result.a, result.b].some((side) => side.faces > 1);
-    const spread = result.uncertainty < 0.001 ? "under 0.1 points" : `±${(100 * result.uncertainty).toFixed(1)} points`;
-    this.show(
-      result.verdict,
-      element("h2", {}, TITLES[result.verdict]),
-      element("p", { className: "figure" }, element("b", {}, percent(result.probability)), "chance of the same person"),
-      bar(0, result.probability),
-      element("p", { className: "reason" }, reasonFor(result)),
-      element("p", { className: "small" }, crowded ? "A photo shows several faces. Only one of them was used." : ""),
-      element("p", { className: "small" }, `The chance assumes even odds beforehand. Its uncertainty is ${spread}.`),
-    );
+  /** Whether all the `pickers` are ready. If not, it shows why, or the `hint`. */
+  ready(pickers, hint) {
+    const obstacle = pickers.map((picker) => picker.obstacle).find(Boolean);
+    if (obstacle?.failed) this.say("error", "No answer", text(obstacle.words));
+    else if (obstacle) this.show(text(obstacle.words, obstacle.busy ? "busy" : ""));
+    else if (pickers.some((picker) => !picker.shots.length)) this.show(text(hint));
+    else return true;
+    return false;
+  }
+
+  /** `sides` say what the first and the second face are of. */
+  showVerdict(result, sides) {
+    const spread = result.uncertainty < 0.001 ? "under 0.1" : `±${(100 * result.uncertainty).toFixed(1)}`;
+    const figures = [
+      `At even odds beforehand, the chance of the same person is ${percent(result.probability)} (${spread} points).`,
+      result.reason ? `${capital(result.reason)}.` : "",
+    ];
+    const details = element("details", {}, element("summary", {}, "Figures"), figures.join(" "));
+    const words = inWords(result, sides).map((each) => text(each));
+    this.say(result.verdict, TITLES[result.verdict], ...words, details);
   }
 }
 
-function reasonFor({ verdict, reason, far, frr }) {
+/** What the verdict means and, if it is `unsure`, what to do next. */
+function inWords({ verdict, reason, score, far, frr, may_match }, sides) {
   const oneIn = (rate) => `at most 1 time in ${Math.round(1 / rate).toLocaleString("en")}`;
-  if (verdict === "same") return `In calibration, strangers looked this alike ${oneIn(far)}.`;
-  if (verdict === "different") return `In calibration, two photos of one person differed this much ${oneIn(frr)}.`;
-  return `${capital(reason)}.`;
+  if (verdict === "same") return [`In tests, strangers looked this alike ${oneIn(far)}.`];
+  if (verdict === "different") return [`In tests, two photos of one person differed this much ${oneIn(frr)}.`];
+  if (may_match) return ["These two differ, but another face may match.", "Next: check the other faces."];
+  const [, side, fault] = reason.match(/^the (first|second) face (.*?)( \(.*\))?$/) ?? [];
+  const whose = sides[side];
+  if (fault?.includes("different people")) return mixedUp(whose);
+  if (fault) return [`The face of ${whose} ${fault}.`, `Next: replace it with ${BETTER_PHOTO}.`];
+  return [
+    score > 0 ? "They look alike, but not enough to be sure." : "They look different, but may still be one person.",
+    `Next: add ${BETTER_PHOTO}, or check their identity another way.`,
+  ];
 }

@@ -1,80 +1,104 @@
+import { service } from "./api.js";
 import { takePhoto } from "./camera.js";
-import { $ } from "./dom.js";
+import { $, markFaces } from "./dom.js";
+import { Shot } from "./shot.js";
 
-/** Holds the photos of one person in `files`, and fires "photos" when they change. */
+/** Holds the `shots` of one person, and fires "photos" when they, or the faces chosen in them, change. */
 class PhotoPicker extends HTMLElement {
-  files = [];
-  #adding = false;
+  shots = [];
+  #shown = null;
 
   connectedCallback() {
-    const label = this.getAttribute("label");
+    this.label = this.getAttribute("label");
     this.append($("#picker").content.cloneNode(true));
-    Object.assign(this, { role: "group", ariaLabel: label });
-    this.#part("b").textContent = label;
+    Object.assign(this, { role: "group", ariaLabel: this.label });
+    this.#part(".caption").textContent = this.label;
 
     const input = this.#part("input");
-    const choose = (adding) => {
-      this.#adding = adding;
-      input.click();
-    };
     input.onchange = () => {
-      if (input.files.length) this.set([...(this.#adding ? this.files : []), ...input.files]);
+      this.add(input.files);
       input.value = "";
     };
-    this.#part(".well").onclick = () => choose(false);
-    this.#part("[data-does=add]").onclick = () => choose(true);
-    this.#part("[data-does=camera]").onclick = () => this.#photograph();
+    this.#part(".well").onclick = this.#part("[data-does=add]").onclick = () => input.click();
+    this.#part("[data-does=camera]").onclick = () =>
+      takePhoto().then(
+        (photo) => this.add(photo ? [photo] : []),
+        (error) => this.#complain(error.message),
+      );
     this.#part("[data-does=clear]").onclick = () => {
-      this.set([]);
+      this.discard(this.shots);
       this.#part(".well").focus();
     };
-    // Browsers can't show every format that the service reads.
-    const preview = this.#part("img");
-    preview.onload = () => (preview.hidden = false);
-
     this.ondragover = () => this.classList.add("over");
     this.ondragleave = () => this.classList.remove("over");
     this.ondrop = ({ dataTransfer }) => {
       this.classList.remove("over");
-      if (dataTransfer.files.length) this.set([...dataTransfer.files]);
+      this.add(dataTransfer.files);
     };
   }
 
-  set(files) {
-    this.files = files;
-    const [first] = files;
-    const preview = this.#part("img");
-    URL.revokeObjectURL(preview.src);
-    preview.hidden = true;
-    if (first) preview.src = URL.createObjectURL(first);
-    else preview.removeAttribute("src");
-    this.classList.toggle("filled", Boolean(first));
-    this.#part(".prompt").textContent = first ? "Choose another" : "Drop or choose";
-    this.#part("bdi").textContent = files.length > 1 ? `${files.length} files` : (first?.name ?? "");
-    this.#part("[data-does=add]").hidden = this.#part("[data-does=clear]").hidden = !first;
-    this.#part(".error").textContent = "";
-    this.mark(null);
+  /** Why its photos can't be sent yet, or null. */
+  get obstacle() {
+    const first = (test) => this.shots.find(test);
+    const failed = first((shot) => shot.state === "failed");
+    if (failed) return { words: `${this.label}, ${failed.problem}`, failed };
+    if (first((shot) => shot.state === "loading")) return { words: "Reading the photos…", busy: true };
+    const crowded = first((shot) => shot.face === null);
+    return crowded ? { words: `${crowded.name} shows several faces. Click the right one.`, crowded } : null;
+  }
+
+  get files() {
+    return this.shots.map((shot) => shot.copy);
+  }
+
+  get boxes() {
+    return this.shots.map((shot) => shot.box);
+  }
+
+  add(files) {
+    const most = service.max_files / 2; // a comparison has two sides
+    if (this.shots.length + files.length > most) return this.#complain(`Choose at most ${most} files.`);
+    const added = [...files].map((file) => new Shot(file, this));
+    this.shots = [...this.shots, ...added];
+    this.#part(".strip").append(...added.map((shot) => shot.node));
+    this.#shown = added[0] ?? this.#shown;
+    for (const shot of added) shot.load();
+  }
+
+  discard(shots) {
+    for (const shot of shots) shot.node.remove();
+    this.shots = this.shots.filter((shot) => !shots.includes(shot));
+    this.changed();
+  }
+
+  changed() {
+    this.#complain("");
+    this.select(this.shots.includes(this.#shown) ? this.#shown : this.shots[0]);
     this.dispatchEvent(new Event("photos"));
   }
 
-  /** Outline the face that was used. */
-  async mark(box) {
-    const preview = this.#part("img");
-    const outline = this.#part("rect");
-    outline.setAttribute("width", 0);
-    if (!box || !(await preview.decode().then(() => true, () => false))) return;
-    this.#part(".marks").setAttribute("viewBox", `0 0 ${preview.naturalWidth} ${preview.naturalHeight}`);
-    const [x, y, width, height] = box;
-    for (const entry of Object.entries({ x, y, width, height, rx: width / 12 })) outline.setAttribute(...entry);
+  /** Put a shot on the stage. `labels` go under its faces. */
+  select(shot = this.#shown, labels = []) {
+    const [stage, boxes] = [this.#part(".stage"), shot?.preview?.boxes ?? []];
+    const focused = stage.contains(document.activeElement);
+    this.#shown = this.shots.includes(shot) ? shot : null;
+    this.classList.toggle("filled", this.shots.length > 0);
+    for (const each of this.shots) each.thumb.ariaCurrent = each === shot;
+    stage.replaceChildren(...(this.#shown?.staged() ?? []));
+    const several = boxes.length > 1 && `${boxes.length} faces. Click the one you mean.`;
+    this.#part(".hint").textContent = this.#shown ? several || (shot.preview?.clip ? "One frame of a clip." : "") : "";
+    if (!this.#shown?.preview) return;
+    const faces = boxes.map((box, index) => ({ box, label: labels[index] }));
+    markFaces(stage, shot.preview.size, faces, shot.face, (index) => {
+      if (index === shot.face) return;
+      shot.face = index;
+      this.changed();
+    });
+    if (focused) stage.querySelector("[aria-pressed=true]")?.focus({ preventScroll: true });
   }
 
-  async #photograph() {
-    try {
-      const photo = await takePhoto();
-      if (photo) this.set([photo]);
-    } catch (error) {
-      this.#part(".error").textContent = error.message;
-    }
+  #complain(message) {
+    this.#part(":scope > .error").textContent = message;
   }
 
   #part(selector) {
@@ -83,3 +107,14 @@ class PhotoPicker extends HTMLElement {
 }
 
 customElements.define("photo-picker", PhotoPicker);
+
+/** Send a request. If the service blames one file of those in the `pickers`, by field, show that on its thumbnail. */
+export async function blaming(pickers, request) {
+  const sent = Object.fromEntries(Object.entries(pickers).map(([field, picker]) => [field, picker.shots]));
+  try {
+    return await request;
+  } catch (error) {
+    sent[error.file?.field]?.[error.file.index]?.fail(error);
+    throw error;
+  }
+}

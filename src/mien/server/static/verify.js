@@ -1,9 +1,10 @@
 import { Answer } from "./answer.js";
 import { call } from "./api.js";
 import { $, bar, capital, element } from "./dom.js";
+import { blaming } from "./picker.js";
 
 const [first, second] = [$("#first"), $("#second")];
-const answer = new Answer($("#verdict"), "The answer appears here once both sides have a photo.");
+const answer = new Answer($("#verdict"));
 
 /** Offer only the false-accept rates that the model's calibration supports. */
 export function offerRates(least) {
@@ -12,13 +13,17 @@ export function offerRates(least) {
 
 function compare() {
   $("#explanation").hidden = true;
-  if (!first.files.length || !second.files.length) return answer.reset();
-  const fields = { a: first.files, b: second.files, far: $("#far").value, explain: "true" };
-  answer.follow(call("POST", "verify", fields), (result) => {
-    answer.showVerdict(result);
-    first.mark(result.a.box);
-    second.mark(result.b.box);
-    explain(result.explanation);
+  if (!answer.ready([first, second], "The answer appears here once both sides have a photo.")) return;
+  const box = [...first.boxes, ...second.boxes];
+  const fields = { a: first.files, b: second.files, box, far: $("#far").value, explain: "true" };
+  const request = () => blaming({ a: first, b: second }, call("POST", "verify", fields));
+  answer.follow("Comparing…", request, (result) => {
+    const { a, b } = result.explanation.strays;
+    const strays = [...a.map((index) => first.shots[index]), ...b.map((index) => second.shots[index])];
+    for (const shot of strays) shot.fail({ message: "seems to show someone other than the rest", lasting: true });
+    if (strays.length) return;
+    answer.showVerdict(result, { first: "the first person", second: "the second person" });
+    if (result.verdict !== "unsure") explain(result.explanation);
   });
 }
 
@@ -42,3 +47,4 @@ function explain({ regions, picture }) {
 first.addEventListener("photos", compare);
 second.addEventListener("photos", compare);
 $("#far").addEventListener("change", compare);
+compare();
