@@ -19,6 +19,9 @@ from mien.errors import (
 )
 
 if TYPE_CHECKING:
+    from mien.collection.auditing import audit as audit
+    from mien.collection.clustering import cluster as cluster
+    from mien.collection.finding import find as find
     from mien.faces.finder import Face as Face
     from mien.gallery.gallery import Gallery as Gallery
     from mien.model.explanation import Explanation as Explanation
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from mien.model.result import Result as Result
     from mien.model.template import Template as Template
     from mien.model.template import Templates as Templates
+    from mien.tracking.streams import track as track
     from mien.training.fitting import calibrate as calibrate
     from mien.training.landmarks import train_landmarks as train_landmarks
     from mien.training.train import train as train
@@ -43,6 +47,10 @@ _LAZY = {
     "Result": "mien.model.result",
     "Template": "mien.model.template",
     "Templates": "mien.model.template",
+    "audit": "mien.collection.auditing",
+    "cluster": "mien.collection.clustering",
+    "find": "mien.collection.finding",
+    "track": "mien.tracking.streams",
     "explain": "mien.model.explanation",
     "load": "mien.model.loading",
     "calibrate": "mien.training.fitting",

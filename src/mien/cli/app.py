@@ -18,7 +18,7 @@ COMMANDS = {
     "detect": "detect:detect",
     "embed": "bulk:embed",
     "enroll": "gallery:enroll",
-    "identify": "gallery:identify",
+    "identify": "identify:identify",
     "gallery": "gallery:gallery",
     "cluster": "collection:cluster",
     "find": "collection:find",

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 Paths = Annotated[
     list[str], typer.Argument(metavar="PATH...", help="Photos, clips, folders of them, or files from `mien embed`.")
 ]
-Table = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT.csv", help="Write a table too.")]
 Report = Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a page that shows the faces.")]
 
 _GROUPS_SHOWN = 30
@@ -30,7 +29,7 @@ _GROUPS_SHOWN = 30
 
 def cluster(
     paths: Paths,
-    output: Table = None,
+    output: options.Table = None,
     report: Report = None,
     links: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Make this folder, with links for each person, for `enroll`.")
@@ -75,7 +74,7 @@ def cluster(
 def find(
     photo: Annotated[str, typer.Argument(metavar="PHOTO", help="The person: a photo, a clip, or a folder of photos.")],
     paths: Paths,
-    output: Table = None,
+    output: options.Table = None,
     everything: Annotated[bool, typer.Option("--all", help="List every face, not only the likely ones.")] = False,
     far: options.Far = None,
     frr: options.Frr = None,

@@ -73,39 +73,6 @@ def enroll(
     _finish(opened.label, tally.to_dict(), json)
 
 
-def identify(
-    file: File,
-    images: Images,
-    far: Annotated[
-        float | None, typer.Option(metavar="RATE", help="The share of strangers who may get a name. [default: 0.01]")
-    ] = None,
-    top: Annotated[int, typer.Option(metavar="N", help="How many candidates to list.")] = 5,
-    model: Model = None,
-    detector: options.Detector = None,
-    face: options.Face = "largest",
-    jobs: options.Jobs = None,
-    json: options.Json = False,
-) -> None:
-    """Name the member in each photo or clip, or nobody.
-
-    Prints JSON, or a summary on a terminal. Exits with 2 if any file failed, else with 0, for strangers too.
-    """
-    from mien.bulk.identification import identify_each
-
-    paths = photos_in(images)
-    rows: list[dict[str, Any]] = []
-    with _open(file, model, detector) as opened, running(jobs, None) as run:
-        for found, path in zip(identify_each(opened, paths, run, far=far, top=top, face=face), paths, strict=True):
-            answer = {"name": None, "candidates": [], "error": found} if isinstance(found, str) else found.to_dict()
-            rows.append({"path": str(path)} | answer)
-    if json or not sys.stdout.isatty():
-        show_json(rows)
-    else:
-        show(*(f"{row['path']}: {_answer(row)}" for row in rows if "error" not in row))
-    if any("error" in row for row in rows):
-        raise typer.Exit(FAILED)
-
-
 @gallery.command("list")
 def list_people(file: File, json: options.Json = False) -> None:
     """List the members, with the number of templates of each.
@@ -296,10 +263,6 @@ def _finish(label: str, outcome: dict[str, Any], json: bool) -> None:
         show(f"{label}: " + ", ".join(f"{count:,} {key}" for key, count in outcome.items() if isinstance(count, int)))
     if outcome.get("failed"):
         raise typer.Exit(FAILED)
-
-
-def _answer(row: dict[str, Any]) -> str:
-    return str(row["name"] or f"nobody: {row['reason']}; {row['advice']}")
 
 
 def _template_row(each: TemplateDetails) -> str:

@@ -1,11 +1,13 @@
 """Options that several commands share. The default of each is None, but for the two switches and `Face`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file even if this command didn't write it.")]
+Table = Annotated[Path | None, Option("--output", "-o", metavar="OUT.csv", help="Write a table too.")]
 Model = Annotated[str | None, Option("--model", metavar="FILE", help="A model file. [default: the bundled model]")]
 Detector = Annotated[
     str | None,

@@ -18,6 +18,7 @@ from mien.model.result import Box
 from mien.video import is_video, sample_frames
 from mien.video.frames import frames_at
 
+_THUMBNAIL = 200  # pixels; a crop this small needs no finer photo than faces are sought in
 _MARGIN = 0.4  # of the face's size, on each side: enough for the head, and seldom for a neighbour's face
 
 
@@ -53,7 +54,7 @@ def _crop_file(side: int, faces: list[Shown]) -> list[tuple[Shown, bytes]] | str
     try:
         return [
             (each, _cut(picture, scale, each.box, side))
-            for time, picture, scale in _pictures(faces, side)
+            for time, picture, scale in pictures_of(faces, MAX_SIDE if side <= _THUMBNAIL else 2 * MAX_SIDE)
             for each in faces
             if each.time == time
         ]
@@ -61,11 +62,11 @@ def _crop_file(side: int, faces: list[Shown]) -> list[tuple[Shown, bytes]] | str
         return str(error)
 
 
-def _pictures(faces: list[Shown], side: int) -> Iterator[tuple[float | None, Image.Image, float]]:
+def pictures_of(faces: list[Shown], max_side: int) -> Iterator[tuple[float | None, Image.Image, float]]:
     """The pictures that hold one file's `faces`: the time of each, and the original's pixels in one of its pixels."""
     path = faces[0].path
     if not is_video(path):
-        yield None, *load_scaled_colour(path, max_side=MAX_SIDE if side < MAX_SIDE // 10 else 2 * MAX_SIDE)
+        yield None, *load_scaled_colour(path, max_side=max_side)
     elif times := {each.time for each in faces if each.time is not None}:
         yield from ((time, Image.fromarray(frame.grey), frame.scale) for time, frame in frames_at(path, times))
     else:

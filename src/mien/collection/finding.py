@@ -62,7 +62,7 @@ def find(
     contents = read_contents(model, paths, run)
     matches: list[tuple[Sighting, Result]] = []
     for batch in chunks(contents.sightings, _BATCH):
-        scores = model.judge(Templates.of([each.template for each in batch]), Templates.of([wanted])).score
+        scores = model.judge(Templates.of([each.template for each in batch]), Templates.of([wanted])).mean
         likely = [batch[row] for row in np.flatnonzero((scores > 0) | everything)]
         results = model.compare_pairs([(wanted, each.template) for each in likely], far=far, frr=frr)
         matches += zip(likely, results, strict=True)

@@ -84,7 +84,7 @@ class _Groups:
         found = nearest(self.model, self.pools.take(rows), self.pools.take(names), _NEIGHBOURS, self.jobs, progress)
         pairs = as_pairs(rows, names[found])
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-        scores = judge_rows(self.model, self.pools, self.pools, pairs, self.jobs).score
+        scores = judge_rows(self.model, self.pools, self.pools, pairs, self.jobs).mean
         return pairs[scores > level], scores[scores > level]
 
     def _join(self, pairs: Indices) -> tuple[Indices, Bools]:

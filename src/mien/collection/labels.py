@@ -82,7 +82,7 @@ def _fits(
             chosen.append(photos[row][0])
             continue
         pooled = whole if len(rest) == len(core) else _pool(model, rest)
-        odds = model.judge(Templates.of(photos[row]), Templates.of([pooled])).score
+        odds = model.judge(Templates.of(photos[row]), Templates.of([pooled])).mean
         # Without a match the first face stays the photo's subject.
         chosen.append(photos[row][int(odds.argmax()) if odds.max() > 0 else 0])
         scores[number] = odds.max()
@@ -122,7 +122,7 @@ def _doubts(
     named = people[:, None] * len(pools) + others
     alike = [a * len(pools) + b for pair in twins for a, b in (pair, pair[::-1])]
     itself = (others == people[:, None]) | np.isin(named, alike)
-    scores = np.where(itself, -np.inf, judged.score.reshape(others.shape))
+    scores = np.where(itself, -np.inf, judged.mean.reshape(others.shape))
     passed = judged.accepted(_level(model, len(pools))).reshape(others.shape) & ~itself
     elsewhere = np.logaddexp(0, np.logaddexp.reduce(scores, axis=1) - math.log(len(pools)))
     odds = math.log(MISFILED_SHARE / (1 - MISFILED_SHARE) / 2) + elsewhere - own

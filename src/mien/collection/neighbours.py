@@ -18,10 +18,14 @@ def nearest(
 ) -> Indices:
     """For each query, the rows of the `count` most similar templates, or of all if there are fewer."""
     count = min(count, len(among))
-    index = [_vectors(model, among.take(part), query=False) for part in batches(len(among), _COLUMNS)]
+    index = [model.index_vectors(among.take(part)) for part in batches(len(among), _COLUMNS)]
+    # A column that is the same in every row changes no ranking. Among single photos, half of them are.
+    varies = np.logical_or.reduce([(block != index[0][0]).any(axis=0) for block in index])
+    for number, block in enumerate(index):
+        index[number] = np.ascontiguousarray(block[:, varies])
 
     def search(part: slice) -> Indices:
-        vectors = _vectors(model, queries.take(part), query=True)
+        vectors = np.ascontiguousarray(model.query_vectors(queries.take(part))[:, varies])
         rows, best = np.zeros((len(vectors), count), np.int64), np.full((len(vectors), count), -np.inf, np.float32)
         for number, block in enumerate(index):
             _keep_best(vectors @ block.T, number * _COLUMNS, best, rows)
@@ -32,14 +36,6 @@ def nearest(
         found.append(rows)
         progress("Comparing faces", parts[len(found) - 2].stop, len(queries))
     return np.concatenate(found)
-
-
-def _vectors(model: Model, templates: Templates, *, query: bool) -> Floats:
-    """Vectors whose inner product, a query's with another's, is the similarity."""
-    similarity, x = model.embedding.similarity.fused, templates.vectors.astype(np.float32)
-    own, ones = (x * x) @ similarity.own, np.ones(len(x), np.float32)
-    x = x[:, used := similarity.cross != 0]
-    return np.column_stack([x * similarity.cross[used], own, ones] if query else [x, ones, own])
 
 
 @kernel
@@ -67,7 +63,7 @@ def judge_rows(model: Model, a: Templates, b: Templates, pairs: Indices, jobs: i
 
     parts = [Judgements(np.zeros(0), np.zeros(0), np.zeros(0, bool), np.zeros(0, bool))]
     parts += threaded(judge, batches(len(pairs), _PAIRS_AT_ONCE), jobs)
-    names = "score", "deviation", "pooled", "usable"
+    names = "mean", "deviation", "pooled", "usable"
     return Judgements(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
 

@@ -30,6 +30,7 @@ from mien.gallery.upgrade import Upgrade
 from mien.images import Source
 from mien.model.loading import load, make_finder
 from mien.model.model import Model
+from mien.model.reading import Input
 from mien.model.result import Result
 from mien.model.template import Template, Templates
 from mien.names import name_key
@@ -131,13 +132,23 @@ class Gallery:
         """Who this is, if a member. `far` is the share of strangers who may get a name, whatever the gallery's size."""
         model = self.model
         identification.check_options(model, far, top)
-        query = model.pool(_templates(model, photos, face))
+        query = model.embed(photos, face=face)
         with self._database.reading() as members:
             members.model.check(Templates.of([query]))
             nearest, size = members.nearest(query, max(top, JUDGED), max(2 * top, SHORTLIST)), members.index.members
         if not nearest:
             return identification.nobody(query, far)
         return identification.decide(model, query, *nearest, size, far, top)
+
+    def identify_all(
+        self, photo: Input | Sequence[Template], far: float | None = None, top: int = 5
+    ) -> list[Identification]:
+        """Who each face in one photo is, largest first; or each of its templates. A member is named at most once."""
+        identification.check_options(model := self.model, far, top)
+        faces = photo if isinstance(photo, list | tuple) else model.embed_all(cast(Input, photo))
+        if not all(isinstance(face, Template) for face in faces):
+            raise MienError("identify_all takes one photo, or the templates of its faces")
+        return identification.named_once([self.identify(face, far, top) for face in faces])
 
     def verify(
         self, name: str, photos: Faces, far: float | None = None, frr: float | None = None, *, face: str | None = None
@@ -147,7 +158,7 @@ class Gallery:
             model = members.model
             model.rates(far, frr)
             enrolled = members.named(name).pooled
-        return model.compare(model.pool(_templates(model, photos, face)), enrolled, far=far, frr=frr)
+        return model.verify(photos, enrolled, far=far, frr=frr, face=face)
 
     def people(self) -> list[Person]:
         """Every member, by name."""

@@ -1,7 +1,8 @@
 """Open-set identification: from a shortlist of members to one name, or none."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -133,6 +134,22 @@ def decide(
     return Identification(name, candidates, reason, far, members, extrapolated, Side.of(query), advice)
 
 
+def named_once(
+    answers: Sequence[Identification], together: Callable[[int, int], bool] = lambda a, b: True
+) -> list[Identification]:
+    """Of the faces that are in view `together` and were given one name, only the best keeps it."""
+    settled = list(answers)
+    holders: dict[str, list[int]] = {}
+    named = [(row, answer.name) for row, answer in enumerate(answers) if answer.name is not None]
+    for row, name in sorted(named, key=lambda pair: -answers[pair[0]].candidates[0].score):
+        if any(together(row, other) for other in holders.setdefault(name, [])):
+            reason, advice = f"another face in view matches {name} better", "check this face by other means"
+            settled[row] = replace(answers[row], name=None, reason=reason, advice=advice)
+        else:
+            holders[name].append(row)
+    return settled
+
+
 def _refusal(model: Model, query: Template, name: str, best: Template, members: int, far: float) -> tuple[str, str]:
     """Why the nearest member does not pass, and what would help. A claim or a rate is offered only if it would pass."""
     if query.fault:
@@ -142,6 +159,9 @@ def _refusal(model: Model, query: Template, name: str, best: Template, members: 
         return f"the nearest member is {name}, whose enrolled face {best.fault}", f"enrol a better photo of {name}"
     if np.isinf(levels(model.decision.accept, far / members)).any():
         return "the model's calibration is too small for this search", "calibrate it on more people"
+    if query.faces > 1 and query.others:
+        reason = "several people are in view, and the one who was chosen is not like enough to any member"
+        return reason, "search for each of them with --face all"
     steps = ["try another photo, or several at once"]
     if passing(model, judged, 1, DEFAULT_FAR)[0]:
         steps.append("check a claimed name")

@@ -131,7 +131,7 @@ class Tracker:
                 continue
             judged = self._model.judge(Templates.of([pooled]), Templates.of([self._model.pool(other.kept)]))
             stray = track.frames == 1 and other.start < track.start and track.end < other.end
-            if judged.accepted(self._anywhere)[0] or (stray and judged.score[0] > 0):
+            if judged.accepted(self._anywhere)[0] or (stray and judged.mean[0] > 0):
                 other.start, other.end = min(other.start, track.start), max(other.end, track.end)
                 return True
         return False
