@@ -1,7 +1,7 @@
-"""Measure the gallery: `python benchmarks/gallery.py LFW_FOLDER MODEL`.
+"""Measure the gallery: `python benchmarks/gallery.py DATA`, where DATA holds celeba/, lfw/, orl/ and yaleb/.
 
-MODEL must not have seen the test people of LFW View 1. `--size 1000000 --kills 100` is the full run, which
-takes several minutes and 3 GB of disk.
+The figures for ORL and Yale B mean something only with a `--model` that has seen neither. A photo with no face found
+counts as a miss. `--size 1000000` takes 3.5 GB of disk. `benchmarks/gallery_kills.py` kills writers.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import statistics
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing.connection import wait
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -19,183 +19,217 @@ from threadpoolctl import threadpool_limits
 
 import mien
 from mien._internal.parallel import batches
-from mien.bulk.workers import embed_each
-from mien.datasets.lfw import read_lfw
-from mien.gallery.entries import Entry
-from mien.gallery.identification import SEARCH_FAR
-from mien.training.faceset import ranks_within
+from mien.datasets.folder import find_photos
+from mien.faces.geometry import as_complex
+from mien.images import load_image
+from mien.training.conditions import painted
 
-QUERIES = 1000
-SETTINGS = [(size, each, far) for each, far in ((1, None), (1, 0.02), (3, None)) for size in (100, 1000)]
-PROBES_EACH = 3  # so that the few people with hundreds of photos don't decide the figures
+PARTS = ("naming", "strangers", "enrolment", "crowd")
 
 
-def embed_test_people(root, model):
-    """Their names, and a template or None for each photo."""
-    lfw = read_lfw(root, view=1)
-    rows = lfw.folds[1].photos
-    outcomes = embed_each(model, [lfw.paths[row] for row in rows], face="centre")
-    return np.array(lfw.people)[rows], [None if isinstance(each, str) else each for each in outcomes]
+class Faces:
+    """Each person's templates, with None for a photo in which no face was found."""
+
+    def __init__(self, data, model, cache, limit):
+        self.data, self.model, self.cache, self.limit = data, model, cache, limit
+
+    def of(self, folder, least=1, most=5, condition=None, limit=None):
+        people = [sorted(find_photos(path)) for path in sorted((self.data / folder).iterdir()) if path.is_dir()]
+        people = [photos for photos in people if len(photos) >= least][: limit or self.limit]
+        rng = np.random.default_rng(0)
+        people = [[photos[row] for row in rng.permutation(len(photos))[:most]] for photos in people]
+        name = f"{self.model.fingerprint}-{folder.replace('/', '-')}-{least}-{most}-{condition}-{len(people)}.txt"
+        if not (file := self.cache / name).exists():
+            model = mien.load(self.model.to_bytes(), detector="none") if folder == "yaleb" else self.model
+            rows = [",".join(embedded(model, photo, condition, rng) for photo in photos) for photos in people]
+            file.write_text("\n".join(rows))
+        rows = [row.split(",") for row in file.read_text().split("\n")]
+        return [[mien.Template.from_bytes(bytes.fromhex(text)) if text else None for text in row] for row in rows]
 
 
-def open_set(folder, model, people, templates, draws):
-    """Members enrol up to `each` photos, and search with later ones. A photo with no face found is a miss."""
-    print("members  photos each    far  strangers named  members named rightly  wrongly  rank 1  (searches)")
-    found = np.array([template is not None for template in templates])
-    for size, each, far in SETTINGS:
-        named, right, wrong, first = [], [], [], []
+def embedded(model, path, condition, rng):
+    """In hexadecimal. Everyone wears the same mask or glasses, painted on the aligned face and then found afresh."""
+    try:
+        if condition is None:
+            return model.embed(path, face="centre").to_bytes().hex()
+        photo = load_image(path)
+        chip = model.finder.align(photo, model.finder.one(photo, "centre")[0])
+        image = painted(condition, chip.images[0], as_complex(chip.landmarks[0]), 0, rng)
+        return model.embed(np.pad(image, 24, "edge"), face="centre").to_bytes().hex()
+    except mien.NoFaceError:
+        return ""
+
+
+@contextmanager
+def scratch(model):
+    with tempfile.TemporaryDirectory() as folder, mien.Gallery(Path(folder, "g.db"), model) as gallery:
+        yield gallery
+
+
+def enrolled(people, each):
+    return [(str(number), photo) for number, photos in enumerate(people) for photo in photos[:each] if photo]
+
+
+def names_given(gallery, people, each):
+    """For each later photo of each member: whether it got the right name, and whether it got a wrong one."""
+    answers = [
+        (str(number), photo and gallery.identify(photo).name)
+        for number, photos in enumerate(people)
+        for photo in photos[each:]
+    ]
+    return [(name == own, name not in (own, None)) for own, name in answers]
+
+
+def open_set(title, model, people, size, draws):
+    for each in (1, 3):
+        members, strangers = [], []
         for draw in range(draws):
-            rng = np.random.default_rng(draw)
-            ranks = ranks_within(people, rng)
-            # People with a photo to spare come first, so that there are enough searches by members.
-            able = rng.permutation(np.flatnonzero((ranks == 0) & found))
-            enrolled = able[np.argsort(~np.isin(people[able], people[ranks == each]), kind="stable")[:size]]
-            member = np.isin(people, people[enrolled])
-            strangers = rng.permutation(np.flatnonzero(~member & found & (ranks < PROBES_EACH)))[:QUERIES]
-            with mien.Gallery(folder / "open-set.db", model) as gallery:
-                gallery.add(
-                    Entry(str(people[row]), templates[row]) for row in np.flatnonzero(member & found & (ranks < each))
-                )
-                named += [bool(gallery.identify(templates[row], far)) for row in strangers]
-                for row in np.flatnonzero(member & (ranks >= each) & (ranks < each + PROBES_EACH)):
-                    answer = gallery.identify(templates[row], far) if found[row] else None
-                    right.append(bool(answer) and answer.name == people[row])
-                    wrong.append(bool(answer) and answer.name != people[row])
-                    first.append(answer is not None and answer.candidates[0].name == people[row])
-            gallery.path.unlink()
-        shares = "{:15.2%}  {:21.1%}  {:7.2%}  {:6.1%}".format(*map(np.mean, (named, right, wrong, first)))
-        print(f"{size:7,}  {each:11}  {far or SEARCH_FAR:5}  {shares}  ({len(named):,}, {len(right):,})")
+            order = [people[row] for row in np.random.default_rng(draw).permutation(len(people))]
+            with scratch(model) as gallery:
+                gallery.add(enrolled(order[:size], each))
+                members += names_given(gallery, order[:size], each)
+                others = [photo for photos in order[size:] for photo in photos if photo][:2000]
+                strangers += [bool(gallery.identify(photo)) for photo in others]
+        right, wrong = np.mean(members, axis=0)
+        print(
+            f"{title}, {size} members, {each} enrolled: named rightly {right:.1%}, wrongly {wrong:.2%} of "
+            f"{len(members):,}; strangers named {np.mean(strangers):.2%} of {len(strangers):,}"
+        )
 
 
-def drawn(model, count, seed):
-    """One photo each of people from the metric's own model.
-
-    In its axes, the variances between and within people are uncorrelated and sum to one, and each part of a vector
-    is brought to one length.
-    """
-    rng = np.random.default_rng(seed)
-    parts = []
-    for channel in model.embedding.channels:
-        similarity = channel.metric.similarity
-        sizes = np.diff([*similarity.starts, len(similarity.cross)])
-        for size in sizes:
-            part = rng.standard_normal((count, size), np.float32)
-            parts.append(part * (sizes[0] ** 0.5 / channel.step / np.linalg.norm(part, axis=1, keepdims=True)))
-    return np.rint(np.hstack(parts)).clip(-127, 127).astype(np.int8)
+def naming(faces, options):
+    people = faces.of("celeba/test")
+    for size in sorted({min(size, len(people) // 2) for size in (100, 500)}):
+        open_set("celeba/test", faces.model, people, size, options.draws)
 
 
-def search(folder, model, people, templates, size):
-    """Real queries among drawn members. Half the queries' people are enrolled; the rest are the hard case."""
-    rows = np.array([row for row, each in enumerate(templates) if each is not None])
-    ranks = ranks_within(people[rows], np.random.default_rng(0))
-    mated = rows[ranks == 1][: QUERIES // 2]
-    is_member = np.isin(people[rows], people[mated])
-    real = mien.Templates.of([templates[row] for row in rows[is_member & (ranks == 0)]])
-    queries = mien.Templates.of([templates[row] for row in [*mated, *rows[~is_member & (ranks == 0)][: len(mated)]]])
-    best, hits = np.full(len(queries), -np.inf), np.zeros(len(queries), int)
-    with mien.Gallery(folder / "large.db", model) as gallery:
-        for part in batches(size, 20_000):
-            vectors = drawn(model, part.stop - part.start, part.start)
-            if not part.start:
-                vectors[: len(real)] = real.vectors
-            gallery.add(
-                Entry(f"{part.start + row:07}", mien.Template(vector, real.quality[row % len(real)], real.embedding))
-                for row, vector in enumerate(vectors)
-            )
-            exact = model.embedding.similarity.fused.matrix(queries.vectors.astype("f4"), vectors.astype("f4"))[..., 0]
-            hits = np.where(exact.max(axis=1) > best, part.start + exact.argmax(axis=1), hits)
-            best = np.maximum(best, exact.max(axis=1))
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        answers, figures = fresh.submit(time_searches, gallery.path, queries).result()
-    kept = [f"{hit:07}" in [each.name for each in answer.candidates] for hit, answer in zip(hits, answers, strict=True)]
-    figures |= {
-        "exact top hit found, members": f"{np.mean(kept[: len(mated)]):.1%} of {len(mated)}",
-        "exact top hit found, strangers": f"{np.mean(kept[len(mated) :]):.1%} of {len(queries) - len(mated)}",
-        "members given a name": f"{np.mean([bool(each) for each in answers[: len(mated)]]):.1%}",
-        "file": f"{gallery.path.stat().st_size / 1e6:,.0f} MB",
-    }
-    print(f"\n{size:,} members, one thread")
+def strangers(faces, options):
+    for folder in ("orl", "yaleb"):
+        people = faces.of(folder, most=10)
+        open_set(folder, faces.model, people, len(people) // 2, options.draws)
+    for condition in ("glasses", "mask"):
+        people = faces.of("celeba/test", condition=condition, limit=min(faces.limit or 300, 300))
+        open_set(f"celeba/test, all in {condition}", faces.model, people, len(people) // 3, options.draws)
+
+
+def enrolment(faces, options):
+    people = [photos for photos in faces.of(options.enrol_from, least=3, most=3) if all(photos)]
+    members, planted = people[: len(people) * 2 // 3], people[len(people) * 2 // 3 :]
+    with scratch(faces.model) as gallery:
+        outcomes = gallery.add(enrolled(members, 3))
+        working = [
+            str(number) in gallery and any(gallery.verify(str(number), photo) for photo in photos)
+            for number, photos in enumerate(members)
+        ]
+        causes = [refusal.cause for each in outcomes for refusal in each.refused]
+        print(
+            f"{options.enrol_from}, {len(members)} members with three photos: {working.count(False)} locked out, "
+            f"{np.mean([bool(each.refused) for each in outcomes]):.1%} lose a photo "
+            f"({causes.count('another_member')} of {len(causes)} photos taken for another member)"
+        )
+    refused, passing = [], []
+    with scratch(faces.model) as gallery:
+        for number, photos in enumerate(members):
+            stranger, *later = planted[number % len(planted)]
+            place = number % 4
+            outcome = gallery.enroll("member", [*photos[:place], stranger, *photos[place:]])
+            refused.append(f"photo {place + 1} of 4" in [each.photo for each in outcome.refused])
+            passing += [bool(gallery.verify("member", photo)) for photo in later]
+            gallery.remove("member")
+    print(f"a stranger's photo planted among three: {np.mean(refused):.1%} refused;", end=" ")
+    print(f"the stranger's other photos pass under that name {np.mean(passing):.1%} of the time")
+
+
+def made_up(model, real, count, seed):
+    """Real templates whose identity is replaced by a random one of the same length, with the real ones' spread."""
+    rng, counts = np.random.default_rng(seed), model.embedding.similarity.counts
+    chosen = real.take(rng.integers(len(real), size=count))
+    identity = rng.standard_normal((count, counts.sum()), np.float32) * real.vectors[:, counts].std(axis=0)
+    lengths = np.linalg.norm(chosen.vectors[:, counts].astype(np.float32), axis=1) / np.linalg.norm(identity, axis=1)
+    chosen.vectors[:, counts] = np.rint(identity * lengths[:, None]).clip(-127, 127)
+    return chosen
+
+
+def crowd(faces, options):
+    """Real three-photo members among made-up ones. Real strangers' searches are the hard case for the codes."""
+    model, people = faces.model, faces.of("celeba/test")
+    members, others = people[: len(people) // 2], [photos[0] for photos in people[len(people) // 2 :] if photos[0]]
+    queries = [*[photos[-1] for photos in members if photos[-1]][:150], *others[:150]]
+    real = mien.Templates.of([photos[0] for photos in faces.of("celeba/train", most=1, limit=500) if photos[0]])
+    asked, best, hits = model.query_vectors(queries), np.full(len(queries), -np.inf), np.full(len(queries), "", object)
+
+    def search_exactly(names, templates):
+        scores = asked @ model.index_vectors(templates).T
+        better = scores.max(axis=1) > best
+        best[better], hits[better] = scores.max(axis=1)[better], np.array(names)[scores.argmax(axis=1)][better]
+
+    with scratch(model) as gallery:
+        gallery.add(enrolled(members, 3), force=True)
+        pools = {
+            str(number): list(filter(None, photos[:3])) for number, photos in enumerate(members) if any(photos[:3])
+        }
+        search_exactly(list(pools), [model.pool(photos) for photos in pools.values()])
+        for part in batches(options.size - len(pools), 20_000):
+            names = [f"made up {row}" for row in range(part.start, part.stop)]
+            templates = made_up(model, real, len(names), part.start)
+            gallery.add(zip(names, templates, strict=True), force=True)
+            search_exactly(names, templates)
+        right = np.mean(names_given(gallery, members, 3), axis=0)[0]
+        named = np.mean([bool(gallery.identify(photo)) for photo in others])
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            answers, figures = fresh.submit(time_operations, gallery.path, queries).result()
+        kept = [hit in [each.name for each in answer.candidates] for hit, answer in zip(hits, answers, strict=True)]
+        figures |= {
+            "exact top hit found": f"{np.mean(kept):.1%} of {len(kept)}",
+            "real members named rightly": f"{right:.1%}",
+            "strangers named": f"{named:.2%} of {len(others)}",
+            "file": f"{gallery.path.stat().st_size / 1e6:,.0f} MB",
+        }
+    print(f"{options.size:,} members, one thread")
     print("\n".join(f"  {name:32}{value}" for name, value in figures.items()))
 
 
-def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), 1000 * (time.perf_counter() - start)
+def timed(function, *arguments, clock=time.process_time):
+    start = clock()
+    return function(*arguments), 1000 * (clock() - start)
 
 
-def time_searches(path, queries):
+def time_operations(path, queries):
+    """Searches are in processor time. Writes wait for the disk, so they are in elapsed time."""
     with threadpool_limits(1):
+        with mien.Gallery(path) as gallery:
+            removing = timed(gallery.remove, "made up 0", clock=time.perf_counter)[1]
         gallery, opening = timed(mien.Gallery, path)
         first = timed(gallery.identify, queries[0])[1]
         answers, times = zip(*(timed(gallery.identify, query, None, 20) for query in queries), strict=True)
         memory = psutil.Process().memory_info().rss
-        enrolling = timed(gallery.enroll, "one more", queries[0])[1]
-        following = timed(gallery.identify, queries[0])[1]
-        removing = timed(gallery.remove, "one more")[1]
+        enrolling = timed(gallery.enroll, "one more", queries[-1], clock=time.perf_counter)[1]
+        again = timed(gallery.remove, "made up 1", clock=time.perf_counter)[1]
     return answers, {
         "open, and search once": f"{opening + first:,.0f} ms",
         "search, median": f"{statistics.median(times):.1f} ms",
-        "enrol one more, then search": f"{enrolling:.1f} ms, {following:.1f} ms",
-        "remove one": f"{removing:,.0f} ms",
+        "enrol one more": f"{enrolling:.0f} ms",
+        "remove one": f"{removing:,.0f} ms just after opening, then {again:.0f} ms",
         "memory of the process": f"{memory / 1e6:,.0f} MB",
     }
 
 
-def enrol_until_killed(path, templates, prefix, pipe):
-    gallery = mien.Gallery(path)
-    for row in range(len(templates)):
-        pipe.send(gallery.enroll(f"{prefix}-{row}", templates[row]).name)
-
-
-def kills(folder, model, templates, count):
-    """Kill two writers at a time, then look for each entry that they had acknowledged."""
-    path, rng, acknowledged, journals = folder / "killed.db", np.random.default_rng(0), {}, 0
-    templates = mien.Templates.of([each for each in templates if each is not None])
-    mien.Gallery(path, model).close()
-    context = multiprocessing.get_context("fork")
-    for turn in range(0, count, 2):
-        pipes = [context.Pipe(duplex=False) for _ in range(2)]
-        writers = [
-            context.Process(target=enrol_until_killed, args=(path, templates, turn + index, sender))
-            for index, (_, sender) in enumerate(pipes)
-        ]
-        for writer in writers:
-            writer.start()
-        wait([receiver for receiver, _ in pipes], 60)
-        for writer, (receiver, _) in zip(writers, pipes, strict=True):
-            time.sleep(rng.uniform(0, 0.2))
-            writer.kill()
-            writer.join()
-            journals += Path(f"{path}-journal").exists()
-            while receiver.poll():
-                name = receiver.recv()
-                acknowledged[name] = templates[int(name.split("-")[1])].to_bytes()
-        mien.Gallery(path, create=False).close()  # opening checks the whole file's structure
-    with mien.Gallery(path) as gallery:
-        stored = {entry.name: entry.template.to_bytes() for entry in gallery.entries()}
-        indexed = gallery.identify(templates[0]).members
-    lost = sum(stored.get(name) != content for name, content in acknowledged.items())
-    print(f"\n{count} kills, {journals} with a journal present: {lost} of {len(acknowledged):,} entries lost;", end=" ")
-    print(f"{len(stored):,} stored, {indexed:,} in the index")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("lfw")
-    parser.add_argument("model")
-    parser.add_argument("--draws", type=int, default=3, help="random choices of members; 0 skips the open-set figures")
-    parser.add_argument("--size", type=int, default=50_000, help="members of the large gallery; 0 skips it")
-    parser.add_argument("--kills", type=int, default=10, help="an even number; 0 skips them")
-    arguments = parser.parse_args()
-    model = mien.load(arguments.model)
-    people, templates = embed_test_people(arguments.lfw, model)
-    with tempfile.TemporaryDirectory() as name:
-        if arguments.draws:
-            open_set(Path(name), model, people, templates, arguments.draws)
-        if arguments.size:
-            search(Path(name), model, people, templates, arguments.size)
-        if arguments.kills:
-            kills(Path(name), model, templates, arguments.kills)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", help="by default the bundled one")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--cache", type=Path, help="a folder that keeps templates; empty it if the detector changes")
+    parser.add_argument("--people", type=int, help="use only this many of each collection")
+    parser.add_argument("--draws", type=int, default=3, help="random choices of members")
+    parser.add_argument("--size", type=int, default=100_000, help="members of the crowd")
+    parser.add_argument("--enrol-from", default="lfw/images", help="the folder in DATA for the part `enrolment`")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        (cache := options.cache or Path(folder)).mkdir(parents=True, exist_ok=True)
+        faces = Faces(options.data, mien.load(options.model), cache, options.people)
+        for part in options.parts:
+            globals()[part](faces, options)
 
 
 if __name__ == "__main__":
