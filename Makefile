@@ -12,7 +12,7 @@ IN_PACKAGE := $(BIN)/python -c 'import importlib.resources as r, sys; print(r.fi
 
 MIEN_DATA ?= ../shared/data
 
-.PHONY: run test lint bench model clean
+.PHONY: run test lint bench model detector clean
 
 # Without A and B: the portraits of Grace Hopper and Eileen Collins. Statuses 1 and 3 are verdicts, not failures.
 run: $(VENV)/.run
@@ -51,6 +51,14 @@ model: $(VENV)/.run
 		--calibrate-on "$(MIEN_DATA)/ytf/frames" --calibrate-on-crops "$(MIEN_DATA)/yaleb" \
 		--terms "Embedding: Labeled Faces in the Wild (Huang, Ramesh, Berg, Learned-Miller), public research data." \
 		--terms "Also: ORL (Olivetti Research Laboratory), YouTube Faces (Wolf, Hassner, Maoz) and Extended Yale B (Georghiades, Belhumeur, Kriegman; Lee, Ho), public research data."
+
+# Rebuilds the bundled detector. docs/detector.md tells what MIEN_DATA must hold.
+detector: $(VENV)/.run
+	$(BIN)/mien train-detector "$(MIEN_DATA)/wider/train.txt" -o src/mien/model/detector.mien --overwrite \
+		--portraits "$(MIEN_DATA)/celeba/train" --portraits "$(MIEN_DATA)/300w/train" \
+		--labeller "$(MIEN_DATA)/models/face_detection_yunet_2023mar.onnx" \
+		--terms "WIDER FACE (Yang, Luo, Loy, Tang) and CelebA (Liu, Luo, Wang, Tang). Non-commercial research only, and so is this detector." \
+		--terms "300-W (Sagonas, Tzimiropoulos, Zafeiriou, Pantic). Research use only, and so is this detector."
 
 clean:
 	rm -rf .venv .venv-bench build dist .mypy_cache .pytest_cache .ruff_cache

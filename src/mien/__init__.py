@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from mien.model.template import Template as Template
     from mien.model.template import Templates as Templates
     from mien.tracking.streams import track as track
+    from mien.training.detector import train_detector as train_detector
     from mien.training.fitting import calibrate as calibrate
     from mien.training.landmarks import train_landmarks as train_landmarks
     from mien.training.train import train as train
@@ -55,6 +56,7 @@ _LAZY = {
     "load": "mien.model.loading",
     "calibrate": "mien.training.fitting",
     "train": "mien.training.train",
+    "train_detector": "mien.training.detector",
     "train_landmarks": "mien.training.landmarks",
     "verify": "mien.model.loading",
 }

@@ -1,5 +1,6 @@
 import io
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,8 +11,10 @@ import mien
 from mien.faces import ibug
 from mien.faces.aligned import CHIP
 from mien.faces.geometry import as_complex, as_points
+from mien.faces.landmarks import LandmarkLocator
+from mien.faces.quality import TURN, WIDTH
 from mien.images import load_image
-from mien.model.loading import make_finder
+from mien.model.detectors import make_finder
 
 
 @pytest.fixture
@@ -65,12 +68,53 @@ def test_a_face_that_fills_the_frame_is_found(model, reference, margin):
 
 @pytest.mark.parametrize("portrait", [HOPPER, COLLINS])
 @pytest.mark.parametrize("degrees", [90, 180, 270])
-def test_a_sideways_photo_is_recognised_or_refused(model, portrait, degrees):
-    try:
-        result = model.verify(head(portrait).rotate(degrees), head(portrait))
-    except mien.NoFaceError:
-        return
-    assert result.verdict == "same"
+def test_a_sideways_photo_is_recognised(model, portrait, degrees):
+    upright = scene((portrait, 240, 70, 30), size=(400, 300))
+    photo = upright.rotate(-degrees, expand=True)
+    expected, turned = model.embed(upright), model.embed(photo)
+    assert (expected.face.rotation, turned.face.rotation, turned.face.to_dict()["rotation"]) == (0, degrees, degrees)
+    centre = 199.5 + 149.5j if degrees == 180 else 149.5 + 199.5j
+    landmarks = (as_complex(expected.face.landmarks) - (199.5 + 149.5j)) * 1j ** (degrees // 90) + centre
+    assert apart(turned.face, as_points(landmarks)) < 0.02
+    assert turned.quality[[WIDTH, TURN]] == pytest.approx(expected.quality[[WIDTH, TURN]], rel=0.05, abs=0.05)
+    assert model.compare(turned, expected).verdict == "same"
+    assert apart(model.embed(photo, box=turned.face.box).face, turned.face.landmarks) < 0.02
+
+
+def test_a_very_dark_photo_is_recognised(reference):
+    model = mien.load()
+    assert model.compare(model.embed(np.asarray(head(HOPPER)) // 10), reference).verdict == "same"
+
+
+def test_masked_and_cut_faces_are_found():
+    reference = mien.load().embed(head(COLLINS))
+    grey, (x, y, width, height) = np.array(head(COLLINS).convert("L")), reference.face.box
+    masked = cv2.fillPoly(grey.copy(), [reference.face.landmarks[[*range(2, 15), 29]].astype(np.int32)], 220)
+    inside = grey[
+        round(y + 0.08 * height) : round(y + 0.92 * height), round(x + 0.08 * width) : round(x + 0.92 * width)
+    ]
+    for image in (masked, inside, grey[:, round(x + width / 5) :]):
+        [face] = mien.load().detect(image)
+        assert face.size == pytest.approx(reference.face.size, rel=0.25)
+
+
+def test_thirty_faces_in_twelve_megapixels_are_each_found_once():
+    sides = np.linspace(200, 560, 30).astype(int).tolist()
+    placed = [((HOPPER, COLLINS)[i % 2], side, 660 * (i % 6), 600 * (i // 6)) for i, side in enumerate(sides)]
+    faces = mien.load().detect(scene(*placed, size=(4000, 3000)))
+    assert sorted(int(face.centre.real // 660 + 6 * (face.centre.imag // 600)) for face in faces) == list(range(30))
+
+
+def test_gravel_is_no_face_at_any_orientation(data):
+    grey = load_image(data("faceless/gravel.jpg")).grey
+    assert not any(mien.load().detect(np.rot90(side, turns)) for side in (grey, grey.T) for turns in range(4))
+
+
+def test_a_face_whose_landmarks_fit_poorly_is_reported_and_gets_no_verdict(model, reference, monkeypatch):
+    monkeypatch.setattr(LandmarkLocator, "locate", lambda self, _, start: (as_complex(self.mean) * start[0], 0.001))
+    template = model.embed(head(COLLINS))
+    assert (template.face.centre, template.face.confidence) == (pytest.approx(120 + 128j, abs=20), 0)
+    assert model.compare(template, reference).verdict == "unsure"
 
 
 @pytest.mark.parametrize(("orientation", "stored"), [(3, "ROTATE_180"), (5, "TRANSPOSE"), (6, "ROTATE_90")])

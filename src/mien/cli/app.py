@@ -26,6 +26,7 @@ COMMANDS = {
     "train": "training:train",
     "calibrate": "training:calibrate",
     "train-landmarks": "training:train_landmarks",
+    "train-detector": "train_detector:train_detector",
     "evaluate": "evaluate:app",
     "serve": "serve:serve",
     "info": "info:info",

@@ -22,7 +22,7 @@ def detect(
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
-    """Find every face, with its box, landmarks and confidence.
+    """Find every face, with its box, landmarks, confidence and rotation.
 
     Prints JSON, or a summary on a terminal. Exits with 2 if any file could not be read, after reporting the rest.
     """
@@ -79,5 +79,6 @@ def _in_words(row: dict[str, Any]) -> list[str]:
     drawn = f", drawn in {row['drawn']}" if "drawn" in row else ""
     return [f"{row['path']}: {count or 'no'} face{'s' * (count > 1)}{drawn}"] + [
         "  x={:.0f} y={:.0f}, {:.0f}x{:.0f}, confidence {:.2f}".format(*face["box"], face["confidence"])
+        + (f", turned {face['rotation']} degrees clockwise" if face["rotation"] else "")
         for face in row["faces"]
     ]

@@ -13,7 +13,7 @@ Detector = Annotated[
     str | None,
     Option(
         "--detector",
-        metavar="cascade|yunet|none|FILE.onnx",
+        metavar="cascade|yunet|none|FILE",
         help="How to find faces. `none` takes the whole image as the face's box. [default: cascade]",
     ),
 ]

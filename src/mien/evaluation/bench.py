@@ -43,8 +43,8 @@ class Bench:
     @cached_property
     def finder_key(self) -> str:
         detector = self.finder.detector
-        weights = detector.onnx if isinstance(detector, YuNet) else detector
-        return key_of("finder", weights, fingerprint(self.finder.locator))
+        weights = detector.onnx if isinstance(detector, YuNet) else detector is None
+        return key_of("finder", weights, fingerprint((self.finder.examiner, self.finder.locator)))
 
     def find(
         self,

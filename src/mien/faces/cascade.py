@@ -1,85 +1,138 @@
-"""OpenCV's Haar cascades, searched one octave of sizes at a time."""
+"""mien's own detector. Each of its three stages is slower than the last, and sees only what that one passed.
 
-import cmath
+Boosted trees scan every window of channel features. A small perceptron screens their windows and corrects each one's
+place, size and tilt. The face check then looks closely at the best of each cluster, and decides.
+"""
+
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import cv2
 import numpy as np
 
-from mien._internal.arrays import Bytes
-from mien.faces.detection import Proposal, Sweep, shrink, smallest_face
-from mien.faces.haar import WINDOW, read_haar
+from mien._internal.arrays import Array, Bytes, Floats
+from mien.faces.channels import CELL, channels
+from mien.faces.check import MIDDLE, FaceCheck, Perceptron, corrected
+from mien.faces.detection import Detection, Sweep, apart_from, smallest_face, suppress, upright_copy
+from mien.faces.geometry import Transform
+from mien.faces.pyramid import Pyramid
+from mien.faces.trees import FEATURES, WINDOW, Trees
 
-# The landmarks' box within the cascade's: medians over 300-W's training faces.
-_SIZE, _DROP = 0.845, 0.16
-_STRONG = 4  # overlapping hits
-_WEAK_HIT, _NO_HIT = 0.9, 0.985  # the landmark confidence that makes up for less evidence
-
-
-@dataclass(frozen=True)
-class _Look:
-    """The search steps by two pixels until its window has doubled, so `dense` searches a picture twice the size."""
-
-    cascade: str = "frontalface_alt2"
-    dense: bool = True
-    tilt: float = 0.0
-    mirror: bool = False
-
-
-_QUICK = _Look(dense=False)
-_RETRIES = (_Look(), _Look(tilt=math.radians(25)), _Look(tilt=math.radians(-25)))
-_PROFILES = (_Look("profileface"), _Look("profileface", mirror=True))
+FACE = 24  # pixels across the face in a window
+STEP = 2 ** (1 / 3)  # between the face widths that are scanned
+_MARGIN = 3 * CELL  # lets a window hang over the photo's edge
+_CLOSEST = 1.45  # the widest face, against the photo's short side
+_HASTY = 2, 1.5  # a hasty search skips so many of the narrowest widths, and asks so much more of the screen
+_WIDTHS_PER_SWEEP = 3
+_PRIOR = 0.5  # log-odds for each factor of e in a face's share of the photo's width
+# Boxes come loose or tight. These starts, as size and drop, span from a whole head to eyes and mouth only.
+_BOX_STARTS = ((0.9, 0.1), (0.75, 0.12), (1.15, 0.12), (1.0, 0.0), (0.55, 0.05), (0.4, 0.03))
+_BOX_CREDIT = 1.5  # log-odds: someone's word that there is a face in a box is evidence too
+_CLUSTER = 0.5  # windows that overlap this much are one candidate
 
 
 @dataclass(frozen=True)
+class Cutoffs:
+    """The log-odds that pass the `screen` and the check's first `glance`, make a `face`, and make a `sure` one."""
+
+    screen: float
+    glance: float
+    face: float
+    sure: float
+
+
+@dataclass(frozen=True, eq=False)
 class Cascade:
-    def sweeps(self, grey: Bytes) -> Iterator[Sweep]:
-        def sweep(look: _Look, least: float) -> Sweep:
-            return Sweep(2 * least * _SIZE, look.dense, partial(_search, grey, look, least))
+    """Safe to share between threads."""
 
-        octaves = [min(grey.shape) / 1.5 / 2**octave for octave in range(8)]
-        octaves = [least for least in octaves if 2 * least * _SIZE > 1.4 * smallest_face(grey)]
-        # Most portraits are settled by the first two octaves, so they come before any retry.
-        yield from (sweep(_QUICK, least) for least in octaves[:2])
-        yield from (sweep(look, least) for look in _RETRIES + _PROFILES for least in octaves[:2])
-        yield from (sweep(look, least) for least in octaves[2:3] for look in (_QUICK, *_RETRIES))
-        yield from (sweep(_QUICK, least) for least in octaves[3:])
-        yield Sweep(min(grey.shape), True, partial(_guess, grey))
+    trees: Trees
+    screen: Perceptron
+    check: FaceCheck
+    cutoffs: Cutoffs
+
+    @property
+    def sure(self) -> float:
+        return self.cutoffs.sure
+
+    def sweeps(self, pyramid: Pyramid, turns: int, hasty: bool = False) -> Iterator[Sweep]:
+        skipped, stricter = _HASTY if hasty else (0, 0)
+        widths, least = face_widths(pyramid.grey)[: -skipped or None], self.cutoffs.screen + stricter
+        # The largest widths cost next to nothing, so the first sweep takes twice as many.
+        starts = [0, *range(2 * _WIDTHS_PER_SWEEP, len(widths), _WIDTHS_PER_SWEEP)] if widths else []
+        for start, end in zip(starts, [*starts[1:], len(widths)], strict=False):
+            yield Sweep(widths[start] * math.sqrt(STEP), partial(self._sweep, pyramid, turns, widths[start:end], least))
+
+    def _sweep(
+        self, pyramid: Pyramid, turns: int, widths: Sequence[float], least: float, narrowest: float, known: Array
+    ) -> list[Detection]:
+        widths = [width for width in widths if width * math.sqrt(STEP) >= narrowest]
+        poses = candidates(self.screen, least, *scan(self.trees, pyramid, widths, turns))
+        poses, odds = self.examine(pyramid, apart_from(known, poses))
+        found = zip(poses.tolist(), odds.tolist(), strict=True)
+        return [Detection((a, b), score) for (a, b), score in found if score >= self.cutoffs.face]
+
+    def in_box(self, pyramid: Pyramid, box: Transform) -> Detection | None:
+        """The likely face in a box found elsewhere. As in `search`, only a sure one can be sideways or inverted."""
+
+        def best(*turns: int) -> Detection:
+            sides = [box[0] * 1j**each for each in turns]
+            starts = np.array([(a * size, box[1] + 1j * a * drop) for a in sides for size, drop in _BOX_STARTS])
+            poses, odds = self.examine(pyramid, starts)
+            return Detection(tuple(poses[0].tolist()), float(odds[0])) if len(poses) else Detection(box, -math.inf)
+
+        upright = best(0)
+        if upright.score < self.sure and (turned := best(1, 2, 3)).score >= self.sure:
+            return turned
+        return upright if upright.score >= self.cutoffs.face - _BOX_CREDIT else None
+
+    def examine(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Floats]:
+        """The places near `poses` that may be faces, and the log-odds that they are."""
+        odds: Floats = np.empty(0, np.float32)
+        for look in (self.check.glance, self.check.study):
+            if not len(poses):
+                break
+            poses, odds = look(pyramid, poses)
+            likely = odds >= self.cutoffs.glance
+            poses, odds = poses[likely], odds[likely]
+            best = suppress(poses, odds, _CLUSTER)
+            poses, odds = poses[best], odds[best]
+        return poses, odds + _size_prior(poses, pyramid.grey)
 
 
-def _guess(grey: Bytes, narrowest: float) -> list[Proposal]:
-    """The last resort, for portraits that no cascade sees: try the middle of the photo."""
-    side, middle = min(grey.shape), complex(grey.shape[1], grey.shape[0]) / 2
-    sizes = [size for size in (0.38 * side, 0.55 * side) if size >= max(narrowest, smallest_face(grey))]
-    return [
-        Proposal((size, middle + size * complex(shift, _DROP)), 0.0, needs=_NO_HIT)
-        for size in sizes
-        for shift in (0, -0.15, 0.15)
-    ]
+def _size_prior(poses: Array, grey: Bytes) -> Floats:
+    """A photo has far more small windows than large ones, so a small one needs more evidence."""
+    return np.asarray(_PRIOR * np.log(np.abs(poses[:, 0]) / math.sqrt(grey.size)), np.float32)
 
 
-def _search(grey: Bytes, look: _Look, least: float, narrowest: float) -> list[Proposal]:
-    """Boxes from `least` to twice `least` pixels wide."""
-    most, least = 2.1 * least, max(least, narrowest / _SIZE)
-    window = WINDOW * (1 + look.dense)
-    small = shrink(grey, window / least)
-    # Padding finds faces that fill the frame or touch its edge.
-    margin = window * 2 // 5 if least > min(grey.shape) / 2 else window // 5
-    width, height = small.shape[1] + 2 * margin, small.shape[0] + 2 * margin
-    turn = cmath.exp(1j * look.tilt)
-    shift = complex(small.shape[1], small.shape[0]) / 2 - turn * complex(width, height) / 2
-    matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    picture = cv2.warpAffine(small, matrix, (width, height), None, flags, cv2.BORDER_REPLICATE)
-    searched = np.asarray(picture[:, ::-1] if look.mirror else picture, np.uint8)
-    found = read_haar(look.cascade).search(searched, window, round(window * most / least), 1 + look.dense)
-    zoom = max(grey.shape) / max(small.shape)
-    proposals = []
-    for (x, y, size, _), count in found:
-        centre = complex(width - x - size / 2 if look.mirror else x + size / 2, y + size * (0.5 + _DROP))
-        pose = zoom * turn * _SIZE * size, zoom * (turn * centre + shift)
-        proposals.append(Proposal(pose, float(count), needs=_WEAK_HIT if count < _STRONG else 0.0))
-    return sorted(proposals, key=lambda found: (-found.score, found.pose[1].real, found.pose[1].imag))
+def face_widths(grey: Bytes) -> list[float]:
+    """The widths to scan for, largest first. Each also finds faces half a `STEP` wider and narrower."""
+    least = smallest_face(grey) * math.sqrt(STEP)
+    steps = math.log(_CLOSEST * min(grey.shape) / least, STEP)
+    return [least * STEP**step for step in range(round(steps), -1, -1)]
+
+
+def scan(trees: Trees, pyramid: Pyramid, widths: Sequence[float], turns: int = 0) -> tuple[Array, Floats]:
+    """The poses and features of the windows that pass the trees."""
+    poses, windows = [np.empty((0, 2), np.complex128)], [np.empty((0, FEATURES), np.float32)]
+    for width in widths:
+        picture, to_photo = upright_copy(pyramid, width / FACE, turns)
+        places, features = trees.scan(channels(picture[None], _MARGIN)[0])
+        found = np.empty((len(places), 2), np.complex128)
+        found[:, 0], found[:, 1] = width * 1j**turns, to_photo(places @ _STRIDES + _FIRST_FACE)
+        poses.append(found)
+        windows.append(features)
+    return np.concatenate(poses), np.concatenate(windows)
+
+
+def candidates(screen: Perceptron, least: float, poses: Array, windows: Floats) -> Array:
+    """The corrected pose of the best in each cluster of the windows that the `screen` scores at `least`."""
+    outputs = screen.apply(windows)
+    passed = outputs[:, 0] >= least
+    poses = corrected(poses[passed], outputs[passed])
+    best: Array = poses[suppress(poses, outputs[passed, 0], _CLUSTER)]
+    return best
+
+
+_STRIDES = np.array([1j * CELL, CELL])
+_FIRST_FACE = ((CELL * (WINDOW + 1) - 1) / 2 - _MARGIN) * (1 + 1j) - FACE * MIDDLE

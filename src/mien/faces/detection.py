@@ -1,4 +1,4 @@
-"""What detectors have in common. A detector proposes places; the finder decides which are faces."""
+"""What detectors have in common: the search from large faces to small, and through the photo's four rotations."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,49 +8,151 @@ import cv2
 import numpy as np
 
 from mien._internal.arrays import Array, Bytes
+from mien._internal.jit import kernel
 from mien.faces.geometry import Transform
+from mien.faces.pyramid import Pyramid
+
+RIVAL = 0.5  # a face counts as a rival from this share of the chosen one's width
+_SHARED = 0.5  # two boxes are on one face if they share this much of the smaller
+_UNDO = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """`pose` takes the unit face box into the image. `points` are the detector's five points, if any.
-
-    A weak proposal `needs` a landmark confidence above the usual.
-    """
+class Detection:
+    """`pose` takes the unit face box into the photo. `points` are the detector's five points, if any."""
 
     pose: Transform
     score: float
     points: Array | None = None
-    needs: float = 0.0
+
+    @property
+    def width(self) -> float:
+        return abs(self.pose[0])
+
+    def covers(self, point: complex) -> bool:
+        return abs(point - self.pose[1]) < 0.5 * self.width
 
 
 @dataclass(frozen=True)
 class Sweep:
     """One search, not yet run, for faces at most `largest` pixels wide.
 
-    `run` takes the narrowest width that still matters.
-    A `retry` looks harder at sizes already searched, and is skipped once the wanted face is found.
+    `run` takes the narrowest width that still matters, and the poses of the faces that need not be found again.
     """
 
     largest: float
-    retry: bool
-    run: Callable[[float], list[Proposal]]
+    run: Callable[[float, Array], list[Detection]]
 
 
 class Detector(Protocol):
-    def sweeps(self, grey: Bytes) -> Iterator[Sweep]:
-        """Searches from the largest faces down."""
+    @property
+    def sure(self) -> float:
+        """The score of a face that shows which way is up. Every detection scores at least a lower threshold."""
+
+    def sweeps(self, pyramid: Pyramid, turns: int, hasty: bool = False) -> Iterator[Sweep]:
+        """Searches from the largest faces down, for faces that lie `turns` quarter turns clockwise from upright.
+
+        A `hasty` search may miss small and doubtful faces.
+        """
+
+
+def search(detector: Detector, grey: Bytes, choice: str | None = None) -> list[Detection]:
+    """The faces in a photo, each once. Given a `choice` of face, those too small to be its rivals may be left out.
+
+    Without a sure upright face the photo may be sideways or inverted: the rotation with the best sure face is taken.
+    """
+    pyramid = Pyramid(grey)
+    upright = _search_one_way(detector, pyramid, 0, choice)
+    if _best(upright) >= detector.sure:
+        return upright
+    score, turns = max(
+        (_best(_search_one_way(detector, pyramid, turns, "largest", True)), turns) for turns in (1, 2, 3)
+    )
+    return _search_one_way(detector, pyramid, turns, choice) if score >= detector.sure else upright
+
+
+def _best(found: list[Detection]) -> float:
+    return max((each.score for each in found), default=-np.inf)
+
+
+def _search_one_way(
+    detector: Detector, pyramid: Pyramid, turns: int, choice: str | None, hasty: bool = False
+) -> list[Detection]:
+    found: list[Detection] = []
+    for sweep in detector.sweeps(pyramid, turns, hasty):
+        sure = [each for each in found if each.score >= detector.sure]
+        wanted = [each.width for each in sure if choice != "centre" or each.covers(middle(pyramid.grey))]
+        narrowest = RIVAL * max(wanted, default=0.0) if choice else 0.0
+        if sweep.largest < narrowest:
+            break
+        found += sweep.run(narrowest, np.array([each.pose for each in sure], complex).reshape(-1, 2))
+        if len(found) > 1:
+            poses, scores = np.array([each.pose for each in found]), np.array([each.score for each in found])
+            found = [found[index] for index in distinct(poses, scores)]
+    return found
+
+
+def distinct(poses: Array, scores: Array) -> Array:
+    """The index of the best pose on each face, best first."""
+    return suppress(poses, scores, _SHARED, nested=True)
+
+
+def apart_from(known: Array, poses: Array) -> Array:
+    """Those of `poses` that are not centred on a `known` face."""
+    if not len(known):
+        return poses
+    apart: Array = poses[(np.abs(poses[:, 1:] - known[:, 1]) > 0.5 * np.abs(known[:, 0])).all(axis=1)]
+    return apart
+
+
+def suppress(poses: Array, scores: Array, overlap: float, *, nested: bool = False) -> Array:
+    """Non-maximum suppression: the indices of the poses that no better one overlaps, best first.
+
+    `overlap` is a share of the two squares' union or, if `nested`, of the smaller.
+    """
+    order = np.argsort(-scores, kind="stable")
+    return order[_unsuppressed(poses[order].astype(np.complex128, copy=False), overlap, nested)]
+
+
+@kernel
+def _unsuppressed(poses: Array, overlap: float, nested: bool) -> Array:
+    kept, sides, count = np.empty(len(poses), np.int64), np.empty(len(poses)), 0
+    for i in range(len(poses)):
+        side = abs(poses[i, 0])
+        for k in range(count):
+            apart, reach, least = poses[i, 1] - poses[kept[k], 1], (side + sides[k]) / 2, min(side, sides[k])
+            shared = min(max(reach - abs(apart.real), 0), least) * min(max(reach - abs(apart.imag), 0), least)
+            if shared > overlap * (least**2 if nested else side**2 + sides[k] ** 2 - shared):
+                break
+        else:
+            kept[count], sides[count] = i, side
+            count += 1
+    return kept[:count]
+
+
+def upright_copy(pyramid: Pyramid, reduction: float, turns: int) -> tuple[Bytes, Callable[[Array], Array]]:
+    """A reduced copy in which faces that lay at `turns` are upright, and the map from its points to the photo's."""
+    small, pixel = pyramid.reduced(reduction)
+    picture = np.asarray(cv2.rotate(small, _UNDO[turns]), np.uint8) if turns else small
+    before, after = (complex(each.shape[1], each.shape[0]) / 2 for each in (picture, small))
+
+    def to_photo(points: Array) -> Array:
+        corners = (points + (0.5 + 0.5j - before)) * 1j**turns + after
+        placed: Array = corners.real * pixel.real + corners.imag * (1j * pixel.imag) - (0.5 + 0.5j)
+        return placed
+
+    return picture, to_photo
+
+
+def middle(grey: Bytes) -> complex:
+    return complex(grey.shape[1], grey.shape[0]) / 2
 
 
 def smallest_face(grey: Bytes) -> float:
     """Narrower faces are not searched for: they can't be recognised, and would cost most of the time."""
-    return max(20.0, max(grey.shape) / 64)
+    return max(24.0, max(grey.shape) / 64)
 
 
 def shrink(grey: Bytes, zoom: float) -> Bytes:
-    """Resize by about `zoom`. Halving first keeps it fast and free of aliasing."""
-    size = max(round(grey.shape[1] * zoom), 1), max(round(grey.shape[0] * zoom), 1)
-    while grey.shape[1] > 1.9 * size[0] and grey.shape[0] > 1.9 * size[1]:
-        even = grey[: grey.shape[0] & ~1, : grey.shape[1] & ~1]
-        grey = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR))
+    """Resize by about `zoom`."""
+    return Pyramid(grey).reduced(1 / zoom)[0]

@@ -1,5 +1,6 @@
-"""From a photo to its faces: detect, locate landmarks, reject false hits, choose one, align it."""
+"""From a photo to its faces: detect, choose one, locate its landmarks, align it."""
 
+import cmath
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,33 +13,34 @@ from mien._internal.arrays import Array, Bytes, Floats
 from mien.errors import MienError, NoFaceError, SeveralFacesError
 from mien.faces import ibug
 from mien.faces.aligned import CHIP, Aligned
-from mien.faces.detection import Detector, Proposal
+from mien.faces.cascade import Cascade
+from mien.faces.detection import RIVAL, Detection, Detector, distinct, middle, search
 from mien.faces.geometry import Transform, as_complex, as_points, bounds, fill_box, fit_similarity
 from mien.faces.landmarks import LandmarkLocator
-from mien.faces.scrutiny import holds_up
+from mien.faces.pyramid import Pyramid
 from mien.faces.warp import resample
 from mien.images import Photo
 
 Hint = Mapping[str, ArrayLike]
 
 CHOICES = ("largest", "centre", "only")
-LEAST_CONFIDENCE = 0.5
+_FITTING = 0.5  # the confidence from which landmarks are more likely on a face than not
 _SURE = 0.98  # below this the landmarks are fitted again, from where they ended
-# Below this confidence a fit is scrutinised, and may have this spread. A box or weak hit has less evidence.
-_DETECTED, _BOXED = (0.99, 0.04), (0.999, 0.03)
-_RIVAL = 0.5  # a face counts as a rival from this share of the chosen one's width
-_MOST_TILT = math.radians(50)
-# Boxes come loose or tight. These starts, as size and drop, span from a whole head to eyes and mouth only.
-_BOX_STARTS = ((0.9, 0.1), (0.75, 0.12), (1.15, 0.12), (1.0, 0.0), (0.55, 0.05))
+_MOST_DRIFT = 0.35  # face widths; landmarks that end further from their start have left the face
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """In pixels of the upright photo. `box` is x, y, width and height, from the brows to the chin."""
+    """In pixels of the photo, after any EXIF orientation. `box` is x, y, width and height, from the brows to the chin.
+
+    `confidence` is how well the landmarks fit. `rotation` is how far clockwise from upright the face lies in the
+    photo: 0, 90, 180 or 270 degrees.
+    """
 
     box: tuple[float, float, float, float]
     landmarks: Floats
     confidence: float
+    rotation: int = 0
 
     @property
     def size(self) -> float:
@@ -51,7 +53,8 @@ class Face:
     def to_dict(self) -> dict[str, object]:
         """For JSON, to a hundredth of a pixel."""
         box, landmarks = (np.array(pixels, float).round(2).tolist() for pixels in (self.box, self.landmarks))
-        return {"box": box, "landmarks": landmarks, "confidence": round(float(self.confidence), 4)}
+        confidence = round(float(self.confidence), 4)
+        return {"box": box, "landmarks": landmarks, "confidence": confidence, "rotation": self.rotation}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +63,17 @@ class _Fit:
     pose: Transform
     confidence: float
 
-    def covers(self, point: complex) -> bool:
-        return abs(point - self.pose[1]) < 0.5 * abs(self.pose[0])
-
 
 @dataclass(frozen=True)
 class FaceFinder:
-    """Without a `detector` the whole photo is the face's box. Without a `locator`, YuNet's points are used."""
+    """Without a `detector` the whole photo is the face's box. Without a `locator`, YuNet's points are used.
+
+    `examiner` says whether there is a face in a box.
+    """
 
     detector: Detector | None
     locator: LandmarkLocator | None
+    examiner: Cascade | None = None
 
     def all(self, photo: Photo) -> list[Face]:
         """Every face, largest first."""
@@ -88,8 +92,8 @@ class FaceFinder:
         if not fits:
             raise NoFaceError(f"{photo.name}: no face found")
         if choice == "centre":
-            fits.sort(key=lambda fit: abs(fit.pose[1] - _middle(photo.grey)))
-        return [self._face(photo, fit) for fit in fits if abs(fit.pose[0]) >= _RIVAL * abs(fits[0].pose[0])]
+            fits.sort(key=lambda fit: abs(fit.pose[1] - middle(photo.grey)))
+        return [self._face(photo, fit) for fit in fits if abs(fit.pose[0]) >= RIVAL * abs(fits[0].pose[0])]
 
     def given(self, photo: Photo, hint: Hint) -> Face:
         """The face at a `box`, `eyes` or `landmarks` found elsewhere."""
@@ -117,7 +121,7 @@ class FaceFinder:
         guess = _Fit(pose[0] * self._mean + pose[1], pose, 1.0)
         if self.locator is None:
             return self._face(photo, guess)
-        fit = self._fit(photo.grey, Proposal(pose, 1.0))
+        fit = self._fit(photo.grey, Detection(pose, 1.0))
         strayed = np.abs(ibug.five_points(fit.shape)[:2] - points).max() > 0.2 * abs(points[1] - points[0])
         return self._face(photo, self._judged(photo.grey, guess.shape) if strayed else fit)
 
@@ -155,50 +159,36 @@ class FaceFinder:
         if self.detector is None:
             whole = self._fit_box(grey, 0, complex(grey.shape[1], grey.shape[0]))
             return [whole] if whole else []
-        fits: list[_Fit] = []
-        for sweep in self.detector.sweeps(grey):
-            wanted = [fit for fit in fits if choice != "centre" or fit.covers(_middle(grey))]
-            narrowest = _RIVAL * max(abs(fit.pose[0]) for fit in wanted) if choice and wanted else 0.0
-            if sweep.largest < narrowest or (narrowest and sweep.retry and choice != "only"):
-                continue
-            for proposal in sweep.run(narrowest):
-                if not any(fit.covers(proposal.pose[1]) for fit in fits):
-                    new = self._fit(grey, proposal)
-                    needed = max(proposal.needs, LEAST_CONFIDENCE)
-                    fresh = new.confidence >= needed and not any(fit.covers(new.pose[1]) for fit in fits)
-                    if fresh and self._genuine(grey, new, *(_BOXED if proposal.needs else _DETECTED)):
-                        fits.append(new)
+        found = search(self.detector, grey, choice)
+        fits = [self._fit(grey, each) for each in found]
+        if len(fits) > 1:  # landmarks from two starts may have met on one face
+            kept = distinct(np.array([fit.pose for fit in fits]), np.array([each.score for each in found]))
+            fits = [fits[index] for index in kept]
         return sorted(fits, key=lambda fit: -abs(fit.pose[0]))
 
-    def _fit(self, grey: Bytes, proposal: Proposal) -> _Fit:
+    def _fit(self, grey: Bytes, found: Detection) -> _Fit:
+        """The landmarks of a face. If they don't settle on it, it keeps the mean shape and gets no confidence."""
         if self.locator is None:
-            assert proposal.points is not None
-            fit = _Fit(proposal.points, proposal.pose, proposal.score)
-        else:
-            shape, confidence = self.locator.locate(grey, proposal.pose)
-            if 0.005 < confidence < _SURE:
-                again = self.locator.locate(grey, self.locator.pose(shape))
-                shape, confidence = again if again[1] > confidence else (shape, confidence)
-            fit = _Fit(shape, self.locator.pose(shape), confidence)
-        upright = abs(np.angle(fit.pose[0])) < _MOST_TILT
-        return fit if upright else _Fit(fit.shape, fit.pose, 0.0)
+            assert found.points is not None
+            return _Fit(found.points, found.pose, found.score)
+        shape, confidence = self.locator.locate(grey, found.pose)
+        if 0.005 < confidence < _SURE:
+            again = self.locator.locate(grey, self.locator.pose(shape))
+            shape, confidence = again if again[1] > confidence else (shape, confidence)
+        pose, (a, b) = self.locator.pose(shape), found.pose
+        if confidence < _FITTING and abs(pose[1] - b) + abs(pose[0] - a) / 2 > _MOST_DRIFT * abs(a):
+            return _Fit(a * self._mean + b, found.pose, 0.0)
+        return _Fit(shape, pose, confidence)
 
     def _fit_box(self, grey: Bytes, low: complex, high: complex) -> _Fit | None:
-        if self.locator is None:
+        if self.locator is None or self.examiner is None:
             raise MienError("a five-point model can't start from a box; use the yunet detector, or give eyes")
-        a, b = fill_box(low, high)
-        fits: list[_Fit] = []
-        for size, drop in _BOX_STARTS:
-            fits.append(self._fit(grey, Proposal((a * size, b + 1j * a * drop), 1.0)))
-            if fits[-1].confidence >= _SURE:
-                break
-        best = max(fits, key=lambda fit: fit.confidence)
-        return best if best.confidence >= LEAST_CONFIDENCE and self._genuine(grey, best, *_BOXED) else None
-
-    def _genuine(self, grey: Bytes, fit: _Fit, certain: float, spread: float) -> bool:
-        if self.locator is None or fit.confidence >= certain:
-            return True
-        return holds_up(self.locator, grey, fit.shape, fit.confidence, spread)
+        found = self.examiner.in_box(Pyramid(grey), fill_box(low, high))
+        if found is None:
+            return None
+        # The check is lenient with a box, so the landmarks must bear out a face that it is not sure of.
+        fit = self._fit(grey, found)
+        return fit if found.score >= self.examiner.sure or fit.confidence >= _FITTING else None
 
     def _judged(self, grey: Bytes, shape: Array) -> _Fit:
         confidence = self.locator.confidence(grey, shape) if self.locator else 1.0
@@ -208,17 +198,15 @@ class FaceFinder:
         corner = abs(fit.pose[0]) * (0.5 + 0.5j)
         low, high = bounds(fit.shape) if self.locator else (fit.pose[1] - corner, fit.pose[1] + corner)
         x, y, width, height = photo.box_to_original([low.real, low.imag, (high - low).real, (high - low).imag]).tolist()
-        return Face((x, y, width, height), photo.to_original(as_points(fit.shape)).astype(np.float32), fit.confidence)
+        landmarks = photo.to_original(as_points(fit.shape)).astype(np.float32)
+        rotation = 90 * (round(cmath.phase(fit.pose[0]) / (math.pi / 2)) % 4)
+        return Face((x, y, width, height), landmarks, fit.confidence, rotation)
 
 
 def check_choice(choice: str) -> str:
     if choice not in CHOICES:
         raise MienError(f"face must be {', '.join(CHOICES[:-1])} or {CHOICES[-1]}, not {choice!r}")
     return choice
-
-
-def _middle(grey: Bytes) -> complex:
-    return complex(grey.shape[1], grey.shape[0]) / 2
 
 
 def _numbers(photo: Photo, name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:

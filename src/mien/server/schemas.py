@@ -35,6 +35,7 @@ class Face(BaseModel, extra="allow"):
     box: Box
     landmarks: list[tuple[float, float]]
     confidence: float
+    rotation: int
 
 
 class Detection(BaseModel):

@@ -1,0 +1,75 @@
+"""Whether there is a face at a given place, and where exactly. Poses are arrays `(n, 2)` of complex `Transform`s."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien._internal.arrays import Array, Bytes, Floats
+from mien._internal.linear import Linear
+from mien.faces.channels import Channels, channels
+from mien.faces.pyramid import Pyramid
+
+MIDDLE = -0.1j  # of what the detector looks at, in the face's box: the forehead tells more than the neck
+_FACE, _VIEW = 40, 56  # pixels
+_OVERALL = 0.5
+_MIRROR = np.array([1, 1, -1, -1, 1], np.float32)  # a mirror reverses the turn and the shift across
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """One hidden layer. Its outputs are the log-odds of a face, and the four numbers of `corrections`."""
+
+    hidden: Linear
+    weights: Floats
+    bias: Floats
+
+    def apply(self, features: Array) -> Floats:
+        outputs: Floats = np.maximum(self.hidden.apply(features), 0) @ self.weights + self.bias
+        return outputs
+
+
+def corrections(poses: Array, truth: Array) -> Floats:
+    """The log of the zoom, the turn, and the shift in face widths that take each of `poses` to the `truth`."""
+    steps = np.stack([np.log(truth[..., 0] / poses[:, 0]), (truth[..., 1] - poses[:, 1]) / poses[:, 0]], axis=1)
+    return steps.astype(np.complex64).view(np.float32)
+
+
+def corrected(poses: Array, outputs: Floats) -> Array:
+    """The poses after the corrections among a perceptron's `outputs`."""
+    steps, moved = np.ascontiguousarray(outputs[:, 1:]).view(np.complex64), np.empty_like(poses)
+    moved[:, 0], moved[:, 1] = poses[:, 0] * np.exp(steps[:, 0]), poses[:, 1] + poses[:, 0] * steps[:, 1]
+    return moved
+
+
+def views(pyramid: Pyramid, poses: Array, face: int = _FACE, side: int = _VIEW) -> Bytes:
+    """Square pictures of `side` pixels, each with its face upright and `face` pixels wide."""
+    pictures, corner = np.empty((len(poses), side, side), np.uint8), MIDDLE - (side - 1) / 2 / face * (1 + 1j)
+    for index, (a, b) in enumerate(poses.tolist()):
+        pictures[index] = pyramid.view((a / face, b + a * corner), side)
+    return pictures
+
+
+def describe(pictures: Bytes) -> Channels:
+    """One row of features for each of `views`."""
+    planes = channels(pictures, overall=_OVERALL)
+    return planes.reshape(len(planes), math.prod(planes.shape[1:]))
+
+
+@dataclass(frozen=True, eq=False)
+class FaceCheck:
+    """Looks at each place twice as closely as the scan does, and with the tilt undone."""
+
+    perceptron: Perceptron
+
+    def glance(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Floats]:
+        """Better poses, and the log-odds of a face at each."""
+        outputs = self.perceptron.apply(describe(views(pyramid, poses)))
+        return corrected(poses, outputs), outputs[:, 0]
+
+    def study(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Floats]:
+        """As `glance`, but the mean over each view and its mirror image."""
+        pictures = views(pyramid, poses)
+        both = self.perceptron.apply(describe(np.concatenate([pictures, pictures[:, :, ::-1]])))
+        outputs = np.asarray((both[: len(poses)] + both[len(poses) :] * _MIRROR) / 2, np.float32)
+        return corrected(poses, outputs), outputs[:, 0]
