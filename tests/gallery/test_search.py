@@ -4,7 +4,7 @@ from members import again, numbered, real, strangers
 
 import mien
 from mien.gallery import identification
-from mien.gallery.codes import Coder, empty_blocks
+from mien.gallery.codes import SCANNED_WORDS, Coder, empty_blocks
 from mien.model.decision import Thresholds
 
 
@@ -26,8 +26,10 @@ def test_the_scan_equals_the_product_with_the_decoded_vectors():
     levels = np.linspace(-1, 1, 16) * np.abs(weights).max(axis=1)[:, None, None]
     nudged = weights[..., None] + 1e-6 * levels[..., -1:]  # zero lies halfway between two levels, and goes up
     rounded = np.take_along_axis(levels[:, 0], np.abs(levels - nudged).argmin(axis=-1), axis=1)
-    expected = (decoded * rounded).sum(axis=(1, 2)) + own
+    expected = (decoded * rounded)[:, :SCANNED_WORDS].sum(axis=(1, 2)) + own
     np.testing.assert_allclose(coder.estimate(query, blocks), expected, atol=1e-4)
+    unrounded, slots = (decoded * weights).sum(axis=(1, 2)) + own, np.arange(3, 256, 7)
+    np.testing.assert_allclose(coder.refine(query, blocks, slots), unrounded[slots], atol=1e-4)
 
 
 def test_search_keeps_the_top_hit_of_exact_search(crowd):

@@ -3,7 +3,8 @@
 The fused similarity of a query q and a member y is  sum_i (cross_i q_i) y_i + sum_i own_i y_i^2,  plus a term in q
 alone. A code keeps the second sum, and approximates y in groups of 64 dimensions as a scale times 64 signs. Groups
 that weigh more get further words, each for what the earlier ones left over. With the query rounded to four bits, a
-word's share of the sum is four bit counts (as in RaBitQ: Gao and Long 2024). Nothing is learned from the members,
+word's share of the sum is four bit counts (as in RaBitQ: Gao and Long 2024). The scan reads only the first
+words, and its best are estimated again from all of them, with the query unrounded. Nothing is learned from the members,
 so a code never changes when others join or leave.
 """
 
@@ -22,6 +23,7 @@ from mien.model.embedding import Embedding
 from mien.model.template import Vectors
 
 WORDS = 16
+SCANNED_WORDS = 8  # with more, the rounding of the query outweighs what they add
 SLOTS = 256
 BLOCK = np.dtype([("signs", "<u8", (WORDS, SLOTS)), ("scales", "u1", (WORDS, SLOTS)), ("own", "<f4", (SLOTS,))])
 """The codes of `SLOTS` members, a word at a time so that the scan vectorises. An empty slot's `own` is `EMPTY`."""
@@ -31,6 +33,7 @@ _GROUP = 64
 _LEFT_OVER = 1 - 2 / math.pi  # the share of a Gaussian's variance that its sign does not explain
 _SCALE_UNIT = 0.25
 _QUERY_BITS = 4
+_SIGNS_OF_BYTES = 2 * np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32) - 1
 
 
 def empty_blocks(count: int) -> Array:
@@ -81,7 +84,7 @@ class Coder:
 
     def estimate(self, query: Vectors, blocks: Array) -> Floats:
         """The similarity of `query` to each slot, less the term that is the same for all."""
-        weighted = ((query * self.similarity.cross / self.steps)[self.dimensions] * self.real)[list(self.groups)]
+        weighted = self._weighted(query)[:SCANNED_WORDS]
         # Levels 0 to 15 stand for the odd multiples of `unit` from -15 to 15: the sum of +-1, +-2, +-4 and +-8.
         most = 2**_QUERY_BITS - 1
         unit = np.abs(weighted).max(axis=1) / most + np.float32(1e-20)
@@ -91,6 +94,18 @@ class Coder:
         words = blocks.view(np.uint64).reshape(len(blocks), BLOCK.itemsize // 8)
         _scan(words, words.view(np.uint8), words.view(np.float32), planes, unit * np.float32(_SCALE_UNIT), scores)
         return scores.ravel()
+
+    def refine(self, query: Vectors, blocks: Array, slots: Indices) -> Floats:
+        """A closer `estimate` for a few slots."""
+        tables = self._weighted(query).reshape(WORDS, 8, 8) @ _SIGNS_OF_BYTES * np.float32(_SCALE_UNIT)
+        scores: Floats = blocks["own"][np.divmod(slots, SLOTS)]
+        _look_up(blocks.view(np.uint8).reshape(len(blocks), BLOCK.itemsize), tables, slots, scores)
+        return scores
+
+    def _weighted(self, query: Vectors) -> Floats:
+        """What each word's signs are multiplied by."""
+        weighted: Floats = (query * self.similarity.cross / self.steps)[self.dimensions] * self.real
+        return weighted[list(self.groups)]
 
 
 def _packed(bits: Array) -> Array:
@@ -110,10 +125,22 @@ def _scan(words: Array, octets: Array, floats: Floats, planes: Array, units: Flo
         total = scores[block]
         for slot in range(SLOTS):
             total[slot] = floats[block, 9 * WORDS * SLOTS // 4 + slot]
-        for word in range(WORDS):
+        for word in range(len(planes)):
             signs, scales = words[block, word * SLOTS :], octets[block, (8 * WORDS + word) * SLOTS :]
             a, b, c, d, unit = planes[word, 0], planes[word, 1], planes[word, 2], planes[word, 3], units[word]
             for slot in range(SLOTS):
                 x = signs[slot]
                 against = _ones(x ^ a) + 2 * _ones(x ^ b) + 4 * _ones(x ^ c) + 8 * _ones(x ^ d)
                 total[slot] += unit * np.float32(np.int32(15 * _GROUP - 2 * against) * np.int32(scales[slot]))
+
+
+@kernel
+def _look_up(octets: Array, tables: Floats, slots: Indices, scores: Floats) -> None:
+    """Add each slot's cross term to its score. `tables` has each byte's share of it, by word, place and value."""
+    for row in range(len(slots)):
+        block, slot = octets[slots[row] // SLOTS], slots[row] % SLOTS
+        for word in range(WORDS):
+            total = np.float32(0)
+            for place in range(8):
+                total += tables[word, place, block[8 * (word * SLOTS + slot) + place]]
+            scores[row] += total * block[(8 * WORDS + word) * SLOTS + slot]

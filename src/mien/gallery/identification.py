@@ -20,7 +20,7 @@ SEARCH_FAR = 0.01
 MAX_TOP = 100
 MARGIN = math.log(20)  # where two members pass, the first must be 20 times as likely as the second
 JUDGED = 20
-SHORTLIST = 200
+SHORTLIST = 300
 _LOOSER_RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
 
 

@@ -7,7 +7,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from mien._internal.arrays import Array, Bools
+from mien._internal.arrays import Array, Bools, Floats, Indices
 from mien._internal.parallel import batches
 from mien.gallery.codes import BLOCK, EMPTY, SLOTS, Coder, empty_blocks
 from mien.gallery.entries import Person
@@ -17,12 +17,19 @@ from mien.names import name_key
 
 _TAGS = np.dtype(("<u8", SLOTS))
 _BLOCKS_AT_ONCE = 64
+_REFINED = 12  # slots that are estimated again, for each one that is wanted
 
 
 def _tag(name: str) -> int:
     """A hash that look-alike names share. It is never 0, which marks an empty slot."""
     key = name_key(name).encode(errors="surrogatepass")
     return int.from_bytes(hashlib.blake2b(key, digest_size=8).digest(), "little") | 1
+
+
+def _highest(scores: Floats, count: int) -> Indices:
+    """Where the `count` highest are, with any that tie. Empty slots are left out."""
+    least = np.partition(scores, -count)[-count] if len(scores) > count else EMPTY
+    return np.flatnonzero(scores >= max(least, EMPTY / 2))
 
 
 class Index:
@@ -94,11 +101,8 @@ class Index:
         scores = self._coder.estimate(query, self._codes if among is None else self._codes[: len(among) // SLOTS])
         if among is not None:
             scores[~among] = EMPTY
-        # The best of each block give a bound cheaply, and few slots are above it.
-        maxima = scores.reshape(-1, SLOTS).max(axis=1)
-        bound = np.partition(maxima, -size)[-size] if len(maxima) > size else EMPTY
-        near = np.flatnonzero(scores >= max(bound, EMPTY / 2))
-        slots = (near[scores[near] >= np.partition(scores[near], -size)[-size]] if len(near) > size else near).tolist()
+        near = _highest(scores, size * _REFINED)
+        slots = near[_highest(self._coder.refine(query, self._codes, near), size)].tolist()
         return slots
 
     def vacancy(self) -> int:
