@@ -12,6 +12,7 @@ import pytest
 from PIL import ExifTags, Image
 from server.portraits import clip, couple, encoded, files, photo, picture
 
+from mien.images import load_image
 from mien.model.explanation import explain
 
 NAMES = ["<b>x</b>", "=1+1", "O'Neil", "李雷", "a/b", "../..", "..", "50% & more?#", 'say "hi"; DROP TABLE people']
@@ -43,6 +44,16 @@ def test_explanation_agrees_with_the_library(plain, model):
     assert answer["probability"] == pytest.approx(expected.result.probability)
     png = base64.b64decode(answer["explanation"]["picture"].removeprefix("data:image/png;base64,"))
     assert Image.open(io.BytesIO(png)).convert("RGB").tobytes() == expected.picture().tobytes()
+
+
+def test_a_small_face_in_a_large_photo_is_read_as_finely_as_by_the_library(plain, model):
+    canvas = Image.new("RGB", (2600, 600), "grey")
+    canvas.paste(picture("hopper").reduce(2), (900, 100))
+    large = encoded(canvas)
+    expected = model.compare(model.embed(large), model.embed(HOPPER)).score
+    assert model.verify(large, HOPPER).score == explain(model, large, HOPPER).result.score == expected
+    assert plain.post("/verify", files=files(a=large, b=HOPPER)).json()["score"] == expected
+    assert model.verify(load_image(large), HOPPER).score != expected
 
 
 def test_a_clip_goes_wherever_a_photo_does(plain):

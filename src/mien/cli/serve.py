@@ -31,7 +31,7 @@ def serve(
     ] = None,
     max_upload: Annotated[float, Option(min=0.01, max=2000, metavar="MB", help="The most in one request.")] = 32,
     max_decoded: Annotated[
-        int, Option(min=350, metavar="MB", help="The memory that decoding one request's photos may take.")
+        int, Option(min=250, metavar="MB", help="The memory that decoding one request's photos may take.")
     ] = 580,
     max_failures: Annotated[
         int, Option(min=0, metavar="N", help="Failed checks of one name in 10 minutes. 0 allows any number.")

@@ -126,7 +126,8 @@ def _typical(model: Model, photos: Photos, template: Template, choice: str) -> A
     if any(isinstance(each, Template) for each in listed):
         raise MienError("an explanation needs photos, not templates")
     if template.face and len(listed) == 1:
-        return model.finder.align(load_image(listed[0]), template.face)
+        [photo] = reading.detailed(listed[0], load_image(listed[0]), [template.face])
+        return model.finder.align(photo, template.face)
     chips = [chip for source in listed[:: -(-len(listed) // _MOST_SOURCES)] for chip in _chips(model, source, choice)]
     return min(chips, key=lambda chip: float(np.linalg.norm(_encode(model, chip) - template.vector)))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -33,6 +33,18 @@ Photos = Input | Template | Sequence[Input | Template]
 
 MAX_POOLED = 1000
 _FULL_DETAIL = 2 * CHIP.eye_distance  # pixels across a face in its aligned crop
+FINER_SIDE = 2 * MAX_SIDE
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded(Photo):
+    """A photo that is used several times, with the `source` from which a small face can still be read finer."""
+
+    source: Any = None
+
+    @classmethod
+    def of(cls, source: Any, name: str | None) -> Photo:
+        return source if isinstance(source, Photo) else cls(**vars(load_image(source, name)), source=source)
 
 
 def embed(
@@ -81,12 +93,20 @@ def verify(
     """The result, and the two templates. Small faces are slow to find, so they are sought only before `different`."""
     model.rates(far, frr)
     sides = prepared(a, b, names)
-    for others in (False, True):
-        first, second = (model.embed(side, face=face, name=name, others=others) for side, name in sides)
-        result = model.compare(first, second, far=far, frr=frr)
-        if result.verdict != "different":
-            break
-    return result, [first, second]
+    templates = [model.embed(side, face=face, name=name) for side, name in sides]
+    result = model.compare(*templates, far=far, frr=frr)
+    if result.verdict == "different":
+        templates = [
+            template if has_every_face(model, side, template) else model.embed(side, face=face, name=name, others=True)
+            for (side, name), template in zip(sides, templates, strict=True)
+        ]
+        result = model.compare(*templates, far=far, frr=frr)
+    return result, templates
+
+
+def has_every_face(model: Model, source: object, template: Template) -> bool:
+    """Whether `source` is a decoded photo of one face, so that embedding it with `others` would add nothing."""
+    return isinstance(source, Photo) and template.face is not None and not smaller_faces(model, source, [template.face])
 
 
 def prepared(a: Photos, b: Photos, names: tuple[str | None, str | None]) -> list[tuple[Any, str | None]]:
@@ -97,7 +117,7 @@ def prepared(a: Photos, b: Photos, names: tuple[str | None, str | None]) -> list
         if isinstance(side, list):
             side = [_rereadable(each) for each in side]
         elif not (isinstance(side, Template) or is_video(side)):
-            side = load_image(side, name)
+            side = Decoded.of(side, name)
         sides.append((side, name))
     return sides
 
@@ -195,7 +215,12 @@ def _embed_photo(
 
 
 def _templates(model: Model, source: Any, photo: Photo, faces: Sequence[Face]) -> list[Template]:
-    """A large photo is searched at a reduced size. If that leaves a face short of pixels, it is read again, finer."""
+    return [model.template_of(*each) for each in zip(detailed(source, photo, faces), faces, strict=True)]
+
+
+def detailed(source: Any, photo: Photo, faces: Sequence[Face]) -> list[Photo]:
+    """A large photo is searched at a reduced size. For each face that this leaves short of pixels, a finer reading."""
     coarse = [photo.scale > 1 and face.size < _FULL_DETAIL * photo.scale for face in faces]
-    finer = load_image(source, photo.name, max_side=2 * MAX_SIDE) if any(coarse) else photo
-    return [model.template_of(finer if short else photo, face) for face, short in zip(faces, coarse, strict=True)]
+    source = source.source if isinstance(source, Decoded) else source
+    finer = load_image(source, photo.name, max_side=FINER_SIDE) if any(coarse) else photo
+    return [finer if short else photo for short in coarse]

@@ -13,6 +13,7 @@ from mien.gallery.gallery import Gallery
 from mien.gallery.identification import Identification
 from mien.model.explanation import explain_result
 from mien.model.model import Model
+from mien.model.reading import has_every_face
 from mien.model.result import Result, Side
 from mien.model.template import Template
 from mien.server import forms, schemas
@@ -69,17 +70,21 @@ class Service:
         model.rates(form.far, form.frr)
         if form.name is not None:
             self._attempts.admit(form.name)
-        for others in (False, True):  # as in `Model.verify`, small faces are sought only before `different`
-            a, b = (
-                {each: files.embed(model, each, face, others=others) for each in form.uploads if each.field == field}
-                for field in "ab"
-            )
-            if form.name is None:
-                result = model.compare(_pooled(model, a), _pooled(model, b), far=form.far, frr=form.frr)
-            else:
-                result = self.gallery.verify(form.name, list(a.values()), form.far, form.frr)
-            if result.verdict != "different":
-                break
+        a, b = (
+            {each: files.embed(model, each, face) for each in form.uploads if each.field == field} for field in "ab"
+        )
+
+        def compare() -> Result:
+            if form.name is not None:
+                return self.gallery.verify(form.name, _pooled(model, a), form.far, form.frr)
+            return model.compare(_pooled(model, a), _pooled(model, b), far=form.far, frr=form.frr)
+
+        if (result := compare()).verdict == "different":  # as in `Model.verify`, small faces are sought only now
+            for side in (a, b):
+                for each, template in side.items():
+                    if not (each.box or has_every_face(model, files.source(each), template)):
+                        side[each] = files.embed(model, each, face, others=True)
+            result = compare()
         if form.name is not None:
             self._attempts.admit(form.name, failed=not result)
         evidence = _evidence(model, result, files, (a, b), face) if form.explain else None
@@ -126,7 +131,7 @@ class Service:
         gallery = self.gallery
         if form.face == "all":
             queries = self.model.embed_all(files.photo(form.uploads[0]))
-            answers = [gallery.identify(query, form.far, form.top) for query in queries]
+            answers = gallery.identify_all(queries, form.far, form.top)
         else:
             queries = [self._template(form, files, form.face)]
             answers = [gallery.identify(queries[0], form.far, form.top)]

@@ -9,7 +9,7 @@ from mien.faces.finder import check_choice
 
 MEGABYTE = 10**6
 LEAST_KEY_LENGTH = 16
-LEAST_DECODED = 350 * MEGABYTE  # what the search for faces may need, in a request with the most files
+LEAST_DECODED = 250 * MEGABYTE  # what the search for faces may need, in a request with the most files
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from mien.faces.quality import SINGLENESS
 from mien.images import MAX_PIXELS, MAX_SIDE, Photo, decoding_bytes, load_colour, load_image
 from mien.images.formats import is_photo
 from mien.model.model import MAX_POOLED, Model
+from mien.model.reading import FINER_SIDE, Decoded
 from mien.model.template import Template, Templates
 from mien.server.forms import Upload
 from mien.server.memory import Memory, return_free_memory
@@ -26,7 +27,7 @@ PREVIEW_SIDE = 1280
 _WAIT = 10  # seconds, for memory
 _SLOW = 200 * MEGABYTE  # a request that decodes more than this in all is slow
 _LARGEST_DECODINGS = 8  # in one request
-_SEARCH = 24  # bytes for each pixel that faces are sought in
+_SEARCH = 10  # bytes for each pixel that faces are sought in
 _HD, _4K = 1920 * 1080, 4096 * 2304  # a browser's recording may grow to the first, whatever size it starts at
 _MAX_TEMPLATE = 10_000  # bytes
 _MAX_QUALITY = 1e6
@@ -36,11 +37,15 @@ Kind = Literal["photo", "clip", "template"]
 
 @dataclass(frozen=True)
 class _Needs:
-    """The bytes at the `peak` of decoding one upload, and the pixels of a clip's frames."""
+    """The bytes at the `peak` of decoding one upload, and the pixels of a clip's frames.
+
+    finer: the peak if a small face has it read again at twice the size, or 0 if that won't happen.
+    """
 
     kind: Kind
     peak: int = 0
     frame: int = 0
+    finer: int = 0
 
 
 class Uploads:
@@ -60,8 +65,11 @@ class Uploads:
         total = self._most = 0
         for upload in uploads:
             with blaming(upload):
-                needs = self._needs[upload] = self._survey(upload)
-                self._most, total = max(self._most, kept + needs.peak), total + needs.peak
+                needs = self._survey(upload)
+                if kept + needs.finer > settings.max_decoded:
+                    needs = replace(needs, finer=0)
+                self._needs[upload] = needs
+                self._most, total = max(self._most, kept + max(needs.peak, needs.finer)), total + needs.peak
                 if self._most > settings.max_decoded or total > _LARGEST_DECODINGS * settings.max_decoded:
                     raise TooLargeError(_too_large(upload, self._most, settings.max_decoded))
         self.slow = total > _SLOW or any(needs.kind == "clip" for needs in self._needs.values())
@@ -72,7 +80,7 @@ class Uploads:
         if not self._most:
             yield
             return
-        others = [needs.peak for needs in self._needs.values() if needs.kind == "clip" or self._previewing]
+        later = [each.peak if each.kind == "clip" or self._previewing else each.finer for each in self._needs.values()]
         frame = max(needs.frame for needs in self._needs.values())
         ceiling = max(self._most, (_SEARCH + len(self._needs)) * MAX_SIDE**2)
         with self._memory.reserved(ceiling, _WAIT) as lower, frames_within(frame):
@@ -81,9 +89,11 @@ class Uploads:
             try:
                 for upload in (each for each, needs in self._needs.items() if needs.kind == "photo"):
                     with blaming(upload):
-                        self._photos[upload] = load_image(upload.content, upload.label)
+                        photo = load_image(upload.content, upload.label)
+                    source = upload.content if self._needs[upload].finer else photo
+                    self._photos[upload] = Decoded(**vars(photo), source=source)
                 sizes = [photo.grey.size for photo in self._photos.values()]
-                lower(sum(sizes) + max([_SEARCH * size for size in sizes] + others))
+                lower(sum(sizes) + max([_SEARCH * size for size in sizes] + later))
                 yield
             finally:
                 self._photos.clear()
@@ -136,8 +146,10 @@ class Uploads:
         with self._memory.reserved(MAX_PIXELS * content.startswith(b"GIF8"), _WAIT):
             peak = decoding_bytes(content, label)
             if self._previewing:
-                peak = max(peak, decoding_bytes(content, label, colour=True, max_side=PREVIEW_SIDE))
-        return _Needs("photo", peak)
+                colour = decoding_bytes(content, label, colour=True, max_side=PREVIEW_SIDE)
+                return _Needs("photo", max(peak, colour))
+            finer = decoding_bytes(content, label, max_side=FINER_SIDE)
+        return _Needs("photo", peak, finer=finer if finer > peak else 0)
 
 
 def _check_template(model: Model, upload: Upload) -> None:
