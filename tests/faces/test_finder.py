@@ -86,16 +86,20 @@ def test_a_very_dark_photo_is_recognised(reference):
     assert model.compare(model.embed(np.asarray(head(HOPPER)) // 10), reference).verdict == "same"
 
 
-def test_masked_and_cut_faces_are_found():
+def test_a_masked_face_and_one_at_the_edge_are_found():
     reference = mien.load().embed(head(COLLINS))
-    grey, (x, y, width, height) = np.array(head(COLLINS).convert("L")), reference.face.box
+    grey, (x, _, width, _) = np.array(head(COLLINS).convert("L")), reference.face.box
     masked = cv2.fillPoly(grey.copy(), [reference.face.landmarks[[*range(2, 15), 29]].astype(np.int32)], 220)
-    inside = grey[
-        round(y + 0.08 * height) : round(y + 0.92 * height), round(x + 0.08 * width) : round(x + 0.92 * width)
-    ]
-    for image in (masked, inside, grey[:, round(x + width / 5) :]):
+    for image in (masked, grey[:, round(x + width / 5) :]):
         [face] = mien.load().detect(image)
         assert face.size == pytest.approx(reference.face.size, rel=0.25)
+
+
+@pytest.mark.parametrize("portrait", [HOPPER, COLLINS])
+def test_a_close_up_cut_inside_the_face_is_found(portrait):
+    x, y, width, height = mien.load().detect(head(portrait))[0].box
+    close_up = head(portrait).crop((x + 0.08 * width, y + 0.08 * height, x + 0.92 * width, y + 0.92 * height))
+    assert [face.size for face in mien.load().detect(close_up)] == pytest.approx([(width + height) / 2], rel=0.25)
 
 
 def test_thirty_faces_in_twelve_megapixels_are_each_found_once():

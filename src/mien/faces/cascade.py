@@ -14,20 +14,21 @@ import numpy as np
 from mien._internal.arrays import Array, Bytes, Floats
 from mien.faces.channels import CELL, channels
 from mien.faces.check import MIDDLE, FaceCheck, Perceptron, corrected
-from mien.faces.detection import Detection, Sweep, apart_from, smallest_face, suppress, upright_copy
-from mien.faces.geometry import Transform
+from mien.faces.detection import Detection, Sweep, apart_from, best_rotation, smallest_face, suppress, upright_copy
+from mien.faces.geometry import Transform, fill_box
 from mien.faces.pyramid import Pyramid
 from mien.faces.trees import FEATURES, WINDOW, Trees
 
 FACE = 24  # pixels across the face in a window
 STEP = 2 ** (1 / 3)  # between the face widths that are scanned
 _MARGIN = 3 * CELL  # lets a window hang over the photo's edge
-_CLOSEST = 1.45  # the widest face, against the photo's short side
+_CLOSEST = 1.1  # the widest face, against the photo's short side
 _HASTY = 2, 1.5  # a hasty search skips so many of the narrowest widths, and asks so much more of the screen
 _WIDTHS_PER_SWEEP = 3
 _PRIOR = 0.5  # log-odds for each factor of e in a face's share of the photo's width
-# Boxes come loose or tight. These starts, as size and drop, span from a whole head to eyes and mouth only.
-_BOX_STARTS = ((0.9, 0.1), (0.75, 0.12), (1.15, 0.12), (1.0, 0.0), (0.55, 0.05), (0.4, 0.03))
+# Boxes come loose or tight. These starts, as size and drop, span from eyes and mouth only to a whole head.
+_BOX_STARTS = ((1.15, 0.12), (1.15, 0.0), (0.9, 0.1), (1.0, 0.0), (0.75, 0.12), (0.55, 0.05), (0.4, 0.03))
+_TIGHT = 3  # so many of them are too close for the scan
 _BOX_CREDIT = 1.5  # log-odds: someone's word that there is a face in a box is evidence too
 _CLUSTER = 0.5  # windows that overlap this much are one candidate
 
@@ -62,29 +63,34 @@ class Cascade:
         starts = [0, *range(2 * _WIDTHS_PER_SWEEP, len(widths), _WIDTHS_PER_SWEEP)] if widths else []
         for start, end in zip(starts, [*starts[1:], len(widths)], strict=False):
             yield Sweep(widths[start] * math.sqrt(STEP), partial(self._sweep, pyramid, turns, widths[start:end], least))
+        if widths:
+            yield Sweep(math.inf, partial(self._close_up, pyramid, turns))
 
     def _sweep(
         self, pyramid: Pyramid, turns: int, widths: Sequence[float], least: float, narrowest: float, known: Array
     ) -> list[Detection]:
         widths = [width for width in widths if width * math.sqrt(STEP) >= narrowest]
         poses = candidates(self.screen, least, *scan(self.trees, pyramid, widths, turns))
-        poses, odds = self.examine(pyramid, apart_from(known, poses))
-        found = zip(poses.tolist(), odds.tolist(), strict=True)
-        return [Detection((a, b), score) for (a, b), score in found if score >= self.cutoffs.face]
+        return _detections(*self.examine(pyramid, apart_from(known, poses)), self.cutoffs.face)
+
+    def _close_up(self, pyramid: Pyramid, turns: int, narrowest: float, known: Array) -> list[Detection]:
+        """A face that fills the photo shows the scan too little, so the check looks for one if none is known."""
+        height, width = pyramid.grey.shape
+        if len(known) or max(width, height) > 2 * min(width, height):
+            return []
+        return self._in_box(pyramid, fill_box(0, complex(width, height)), turns, _BOX_STARTS[:_TIGHT])
 
     def in_box(self, pyramid: Pyramid, box: Transform) -> Detection | None:
-        """The likely face in a box found elsewhere. As in `search`, only a sure one can be sideways or inverted."""
+        """The likely face in a box found elsewhere."""
+        found = best_rotation(lambda turns, _: self._in_box(pyramid, box, turns, _BOX_STARTS), self.sure)
+        return found[0] if found else None
 
-        def best(*turns: int) -> Detection:
-            sides = [box[0] * 1j**each for each in turns]
-            starts = np.array([(a * size, box[1] + 1j * a * drop) for a in sides for size, drop in _BOX_STARTS])
-            poses, odds = self.examine(pyramid, starts)
-            return Detection(tuple(poses[0].tolist()), float(odds[0])) if len(poses) else Detection(box, -math.inf)
-
-        upright = best(0)
-        if upright.score < self.sure and (turned := best(1, 2, 3)).score >= self.sure:
-            return turned
-        return upright if upright.score >= self.cutoffs.face - _BOX_CREDIT else None
+    def _in_box(
+        self, pyramid: Pyramid, box: Transform, turns: int, starts: Sequence[tuple[float, float]]
+    ) -> list[Detection]:
+        a = box[0] * 1j**turns
+        poses, odds = self.examine(pyramid, np.array([(a * size, box[1] + 1j * a * drop) for size, drop in starts]))
+        return _detections(poses[:1], odds[:1], self.cutoffs.face - _BOX_CREDIT)
 
     def examine(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Floats]:
         """The places near `poses` that may be faces, and the log-odds that they are."""
@@ -93,11 +99,17 @@ class Cascade:
             if not len(poses):
                 break
             poses, odds = look(pyramid, poses)
+            odds = odds + _size_prior(poses, pyramid.grey)
             likely = odds >= self.cutoffs.glance
             poses, odds = poses[likely], odds[likely]
             best = suppress(poses, odds, _CLUSTER)
             poses, odds = poses[best], odds[best]
-        return poses, odds + _size_prior(poses, pyramid.grey)
+        return poses, odds
+
+
+def _detections(poses: Array, odds: Floats, least: float) -> list[Detection]:
+    found = zip(poses.tolist(), odds.tolist(), strict=True)
+    return [Detection((a, b), score) for (a, b), score in found if score >= least]
 
 
 def _size_prior(poses: Array, grey: Bytes) -> Floats:

@@ -57,18 +57,25 @@ class Detector(Protocol):
 
 
 def search(detector: Detector, grey: Bytes, choice: str | None = None) -> list[Detection]:
-    """The faces in a photo, each once. Given a `choice` of face, those too small to be its rivals may be left out.
-
-    Without a sure upright face the photo may be sideways or inverted: the rotation with the best sure face is taken.
-    """
+    """The faces in a photo, each once. Given a `choice` of face, those too small to be its rivals may be left out."""
     pyramid = Pyramid(grey)
-    upright = _search_one_way(detector, pyramid, 0, choice)
-    if _best(upright) >= detector.sure:
+
+    def look(turns: int, hasty: bool) -> list[Detection]:
+        return _search_one_way(detector, pyramid, turns, "largest" if hasty else choice, hasty)
+
+    return best_rotation(look, detector.sure)
+
+
+def best_rotation(look: Callable[[int, bool], list[Detection]], sure: float) -> list[Detection]:
+    """What `look` finds upright or, without a `sure` face there, in the rotation with the best sure face.
+
+    `look` takes the quarter turns, and whether it may be hasty.
+    """
+    upright = look(0, False)
+    if _best(upright) >= sure:
         return upright
-    score, turns = max(
-        (_best(_search_one_way(detector, pyramid, turns, "largest", True)), turns) for turns in (1, 2, 3)
-    )
-    return _search_one_way(detector, pyramid, turns, choice) if score >= detector.sure else upright
+    score, turns = max((_best(look(turns, True)), turns) for turns in (1, 2, 3))
+    return look(turns, False) if score >= sure else upright
 
 
 def _best(found: list[Detection]) -> float:
@@ -76,7 +83,7 @@ def _best(found: list[Detection]) -> float:
 
 
 def _search_one_way(
-    detector: Detector, pyramid: Pyramid, turns: int, choice: str | None, hasty: bool = False
+    detector: Detector, pyramid: Pyramid, turns: int, choice: str | None, hasty: bool
 ) -> list[Detection]:
     found: list[Detection] = []
     for sweep in detector.sweeps(pyramid, turns, hasty):
@@ -150,7 +157,8 @@ def middle(grey: Bytes) -> complex:
 
 def smallest_face(grey: Bytes) -> float:
     """Narrower faces are not searched for: they can't be recognised, and would cost most of the time."""
-    return max(24.0, max(grey.shape) / 64)
+    longest = max(grey.shape)
+    return max(24.0, min(longest / 25, 28), longest / 64)
 
 
 def shrink(grey: Bytes, zoom: float) -> Bytes:

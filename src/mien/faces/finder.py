@@ -25,6 +25,8 @@ Hint = Mapping[str, ArrayLike]
 
 CHOICES = ("largest", "centre", "only")
 _FITTING = 0.5  # the confidence from which landmarks are more likely on a face than not
+_FILLING = 0.7  # a face fills the photo from this share of its short side
+_BEYOND_DOUBT = 1.5  # log-odds above a sure face
 _SURE = 0.98  # below this the landmarks are fitted again, from where they ended
 _MOST_DRIFT = 0.35  # face widths; landmarks that end further from their start have left the face
 
@@ -159,11 +161,15 @@ class FaceFinder:
         if self.detector is None:
             whole = self._fit_box(grey, 0, complex(grey.shape[1], grey.shape[0]))
             return [whole] if whole else []
-        found = search(self.detector, grey, choice)
-        fits = [self._fit(grey, each) for each in found]
+        fits, scores = [], []
+        for found in search(self.detector, grey, choice):
+            fit = self._fit(grey, found)
+            close_up = self.detector is self.examiner and found.width >= _FILLING * min(grey.shape)
+            if not close_up or self._borne_out(found, fit):
+                fits.append(fit)
+                scores.append(found.score)
         if len(fits) > 1:  # landmarks from two starts may have met on one face
-            kept = distinct(np.array([fit.pose for fit in fits]), np.array([each.score for each in found]))
-            fits = [fits[index] for index in kept]
+            fits = [fits[index] for index in distinct(np.array([fit.pose for fit in fits]), np.array(scores))]
         return sorted(fits, key=lambda fit: -abs(fit.pose[0]))
 
     def _fit(self, grey: Bytes, found: Detection) -> _Fit:
@@ -186,9 +192,13 @@ class FaceFinder:
         found = self.examiner.in_box(Pyramid(grey), fill_box(low, high))
         if found is None:
             return None
-        # The check is lenient with a box, so the landmarks must bear out a face that it is not sure of.
         fit = self._fit(grey, found)
-        return fit if found.score >= self.examiner.sure or fit.confidence >= _FITTING else None
+        return fit if self._borne_out(found, fit) else None
+
+    def _borne_out(self, found: Detection, fit: _Fit) -> bool:
+        """The check sees no outline of a face that fills its photo or box, so the landmarks must settle any doubt."""
+        assert self.examiner is not None
+        return found.score >= self.examiner.sure + _BEYOND_DOUBT or fit.confidence >= _FITTING
 
     def _judged(self, grey: Bytes, shape: Array) -> _Fit:
         confidence = self.locator.confidence(grey, shape) if self.locator else 1.0
