@@ -174,7 +174,7 @@ def _evidence(
             raise MienError("explain needs photos, not templates")
         pooled = _pooled(model, side)
         fits = model.compare_pairs([(each, pooled) for each in side.values()] if len(side) > 1 else [])
-        strays[field] = [index for index, fit in enumerate(fits) if fit.verdict == "different" or fit.may_match]
+        strays[field] = [index for index, fit in enumerate(fits) if fit.score < 0]
         centre = pooled.vector.astype(np.float32)
         upload = min(side, key=lambda each: float(np.linalg.norm(side[each].vector - centre)))
         typical.append((files.source(upload), side[upload]))
