@@ -5,6 +5,7 @@ from members import again, numbered, real, strangers
 import mien
 from mien.gallery import identification
 from mien.gallery.codes import SCANNED_WORDS, Coder, empty_blocks
+from mien.model import search
 from mien.model.decision import Thresholds
 
 
@@ -94,14 +95,14 @@ def test_a_refusal_offers_a_claim_only_if_it_would_pass():
 def test_extrapolation_is_continuous_and_never_slower_than_a_likelihood_ratio():
     rates = np.array([1e-4, 1e-3, 1e-2, 1e-1])
     table = Thresholds(rates, np.array([[np.nan, 3, 2, 1], [np.nan, 12, 7, 2]]))
-    assert identification.levels(table, 1e-2) == pytest.approx([2, 7])
-    assert identification.levels(table, 0.99999e-3) == pytest.approx([3, 12], abs=1e-3)
-    assert identification.levels(table, 1e-4) == pytest.approx([3 + np.log(10), 17])
+    assert search.levels(table, 1e-2) == pytest.approx([2, 7])
+    assert search.levels(table, 0.99999e-3) == pytest.approx([3, 12], abs=1e-3)
+    assert search.levels(table, 1e-4) == pytest.approx([3 + np.log(10), 17])
 
 
 def test_a_calibration_too_small_to_verify_is_not_extrapolated():
     table = Thresholds(np.array([1e-3, 1e-2, 1e-1]), np.array([[np.nan, 2, 1], [np.nan, 7, 2]]))
-    assert np.isinf(identification.levels(table, 1e-3)).all()
+    assert np.isinf(search.levels(table, 1e-3)).all()
 
 
 def test_real_members_and_strangers(data, tmp_path):

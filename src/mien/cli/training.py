@@ -20,6 +20,7 @@ _COLUMNS = {
     "false_accepts": ("false accepts", ".3%"),
     "true_accepts": ("true accepts", ".1%"),
 }
+_SEARCH_COLUMNS = {"members_named": ("members named", ".1%"), "strangers_named": ("strangers named", ".1%")}
 
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="Photos, laid out as FOLDER/person/photo.jpg.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .mien file to write.")]
@@ -55,7 +56,7 @@ def train(
 ) -> None:
     """Train a model on your photos, or adapt one to them.
 
-    Exits with 1, and writes nothing, if an adapted model does no better on held-out people.
+    Exits with 1, and writes nothing, if an adapted model does no better on held-out photos.
     """
     from mien.training import train as training
 
@@ -98,7 +99,7 @@ def calibrate(
 ) -> None:
     """Refit a model's probabilities and thresholds to your photos. Its templates stay valid.
 
-    Exits with 1, and writes nothing, if that does no better on held-out people.
+    Exits with 1, and writes nothing, if that does no better on held-out photos.
     """
     from mien.training import fitting
 
@@ -183,9 +184,10 @@ def _report(card: dict[str, Any], output: Path, json: bool) -> None:
 
 
 def _table(rows: dict[str, dict[str, Any]]) -> Iterator[str]:
-    title = "held-out people"
+    changed = "after" in rows and "members_named" in rows["after"]
+    title, columns = ("held out", _SEARCH_COLUMNS | _COLUMNS) if changed else ("held-out people", _COLUMNS)
     width = max(map(len, (title, *rows)))
-    yield "  ".join([title.ljust(width), *(label.rjust(7) for label, _ in _COLUMNS.values())])
+    yield "  ".join([title.ljust(width), *(label.rjust(7) for label, _ in columns.values())])
     for name, row in rows.items():
-        cells = ((f"{row[key]:{form}}" if key in row else "-", label) for key, (label, form) in _COLUMNS.items())
+        cells = ((f"{row[key]:{form}}" if key in row else "-", label) for key, (label, form) in columns.items())
         yield "  ".join([name.ljust(width), *(cell.rjust(max(len(label), 7)) for cell, label in cells)])

@@ -11,6 +11,7 @@ from mien.gallery.members import Members
 from mien.gallery.records import Member, Stored, pool
 from mien.model.decision import DEFAULT_FAR
 from mien.model.model import MAX_POOLED
+from mien.model.search import MARGIN, default_far
 from mien.model.template import Template, Templates
 
 MISTAKEN_FAR = DEFAULT_FAR
@@ -114,11 +115,11 @@ class Admission:
         other = nearest[1][rows[0]]
         rivals = Templates.of([other, own] if own else [other])
         judged = model.judge(rivals, asked)
-        if own and not own.fault and judged.score[0] - judged.score[1] < identification.MARGIN:
+        if own and not own.fault and judged.score[0] - judged.score[1] < MARGIN:
             return None, False
         found, clear = (
             bool((identification.passing(model, judged, size, far) | rivals.copies(asked))[0])
-            for far in (identification.default_far(size), MISTAKEN_FAR)
+            for far in (default_far(size), MISTAKEN_FAR)
         )
         return nearest[0][rows[0]] if found else None, clear
 

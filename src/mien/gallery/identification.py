@@ -9,16 +9,13 @@ import numpy as np
 
 from mien._internal.arrays import Bools, Doubles
 from mien.errors import MienError
-from mien.model.decision import DEFAULT_FAR, Judgements, Thresholds
+from mien.model.decision import DEFAULT_FAR, Judgements
 from mien.model.model import Model
 from mien.model.result import Side
+from mien.model.search import MARGIN, SEARCH_FAR, default_far, levels
 from mien.model.template import Template, Templates
 
-SEARCH_FAR = 0.01
-"""The default share of strangers who may get a name."""
-
 MAX_TOP = 100
-MARGIN = math.log(20)  # where two members pass, the first must be 20 times as likely as the second
 JUDGED = 20
 SHORTLIST = 300
 _LOOSER_RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
@@ -67,27 +64,6 @@ def check_options(model: Model, far: float | None, top: int) -> None:
     model.rates(far, None)
     if not 1 <= top <= MAX_TOP:
         raise MienError(f"top must be from 1 to {MAX_TOP}, not {top}")
-
-
-def levels(accept: Thresholds, rate: float) -> Doubles:
-    """`accept.at(rate)`, continued below the least rate that calibration measured.
-
-    If s is a log likelihood ratio, strangers' scores have e^-s times the density of true pairs' scores, so their
-    tail thins about e-fold for each unit of s. The level rises at that pace, or faster if it was rising
-    faster over the last two measured decades. A calibration too small for verification's default is not continued.
-    """
-    least = accept.least_rate
-    if rate >= least or least > DEFAULT_FAR:
-        return accept.at(rate)
-    upper = min(100 * least, accept.rates[-1])
-    slope = np.maximum((accept.at(least) - accept.at(upper)) / math.log(upper / least), 1)
-    extended: Doubles = accept.at(least) + slope * math.log(least / rate)
-    return extended
-
-
-def default_far(members: int) -> float:
-    """Never more lenient with one member than verification is."""
-    return min(SEARCH_FAR, DEFAULT_FAR * members)
 
 
 def passing(model: Model, judged: Judgements, members: int, far: float) -> Bools:

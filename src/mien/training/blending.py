@@ -1,33 +1,27 @@
-"""Blend a Joint Bayesian channel with the statistics of new people.
+"""Move a Joint Bayesian channel towards the mean and the noise of new photos, with the channel as the prior.
 
-In the space that the channel projects to, the covariances within and between its training people are diagonal,
-1 - r and r. The new people's are added to them, and the directions are solved for again. Templates keep their size.
+In the space that the channel projects to, its training faces have mean 0, and one person's photos vary by a diagonal
+covariance. Both are blended with those of the new photos. The new faces are then mapped, with the least turning, to
+where they have the old mean and covariance. So all that follows the projection keeps its meaning: the variances of
+people, the measures of a face, and the decision.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mien._internal.arrays import Array, Floats
 from mien._internal.linear import Linear
 from mien.metrics.appraisal import Appraisal
-from mien.metrics.base import Metric
-from mien.metrics.joint_bayesian import BOLDNESS, people_axes
-from mien.metrics.likelihood import ratio_terms
-from mien.metrics.projections import Normalise
+from mien.metrics.joint_bayesian import BOLDNESS
+from mien.metrics.projections import Affine, Normalise
 from mien.metrics.scatter import Scatter
-from mien.model.embedding import Channel
+from mien.model.embedding import Channel, Embedding
+from mien.model.template import Vectors
 
 _RELEASED_BOLDNESS = 2.0  # of the metrics in format 1
-_FULL_TRUST = 100  # differences between one person's photos; fewer give a covariance that counts for less
-
-
-@dataclass(frozen=True)
-class Blend:
-    """The weights of the new people's covariances, against 1 for the old."""
-
-    within: float
-    between: float
+_PRIOR_PEOPLE = 4  # what the old mean counts as
 
 
 def can_blend(channel: Channel) -> bool:
@@ -39,36 +33,46 @@ def projected(channel: Channel, descriptors: Floats) -> Floats:
     return channel.metric.steps[0].apply(descriptors)
 
 
-def blended(channel: Channel, vectors: Floats, people: Array, blend: Blend) -> Metric:
-    """A metric that takes `projected` vectors. The parts that tell of conditions pass through it unchanged."""
+def noise_of(channel: Channel) -> Floats:
+    """The variance of one person's `projected` photos along each direction of identity."""
     similarity = channel.metric.similarity
     size = [*similarity.starts, len(similarity.cross)][1]
-    population, last = channel.metric.population, channel.metric.steps[1]
-    boldness = BOLDNESS if population else _RELEASED_BOLDNESS
     bold = -2 * similarity.own[:size] / similarity.cross[:size]
-    r = bold / (bold + boldness * (1 - bold))
-    scatter = Scatter.of(vectors[:, :size], people)
-    trust = min((scatter.photos - scatter.people) / _FULL_TRUST, 1.0)
-    within = np.diag(1 - r) + trust * blend.within * scatter.within()
-    directions, variances = people_axes(within, np.diag(r) + trust * blend.between * scatter.between(), size)
-    weights, centre = np.eye(vectors.shape[1], dtype=np.float32), np.zeros(vectors.shape[1], np.float32)
-    weights[:size, :size], centre[:size] = directions, scatter.mean
-    cross, own, _, _ = ratio_terms(boldness * variances)
-    if isinstance(last, Appraisal):
-        cohort = np.linalg.solve(directions, last.cohort.weights[0].T * last.cohort.scales[0])
-        last = replace(last, cohort=Linear.quantise(cohort, np.zeros(size), last.cohort.bias[0]))
-    return Metric(
-        (Linear.quantise(weights, centre), last),
-        replace(similarity, cross=np.append(cross, similarity.cross[size:]), own=np.append(own, similarity.own[size:])),
-        population and replace(population, variances=boldness * variances),
-    )
+    variances = bold / (1 - bold) / (BOLDNESS if channel.metric.population else _RELEASED_BOLDNESS)
+    noise: Floats = 1 / (1 + variances)
+    return noise
 
 
-def folded(channel: Channel, metric: Metric) -> Channel:
-    """The channel followed by a `blended` metric, with one linear map in place of two."""
-    first, second = channel.metric.steps[0], metric.steps[0]
+def blend(channel: Channel, vectors: Floats, people: Array) -> Affine:
+    """The map that follows the projection, given the `projected` photos of new people.
+
+    The mean moves in every part, so that sharing this camera no longer counts as sharing a condition. The old
+    covariance counts as one degree of freedom for each direction, plus as many as the new one has. So it always keeps
+    half the weight, and with it what it learned of masks and glasses.
+    """
+    _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
+    mean = 1 / counts[labels] @ vectors / (len(counts) + _PRIOR_PEOPLE)
+    deviation = np.sqrt(noise_of(channel))
+    size, freedom, weights = len(deviation), len(people) - len(counts), np.eye(vectors.shape[1])
+    scatter = Scatter.of(np.divide(vectors[:, :size], deviation), people).deviations
+    if np.trace(scatter) > 0:
+        # Vectors are scaled to one length afterwards, so only the shape of a covariance matters.
+        share = freedom / (2 * freedom + size)
+        values, axes = np.linalg.eigh((1 - share) * np.eye(size) + share * scatter * size / np.trace(scatter))
+        weights[:size, :size] = (axes / np.sqrt(values)) @ axes.T * deviation / deviation[:, None]
+    return Affine(weights.astype(np.float32), (-mean @ weights).astype(np.float32))
+
+
+def folded(channel: Channel, after: Affine) -> Channel:
+    """The channel with a map `after` its projection, as one linear map."""
+    first, *rest = channel.metric.steps
     assert isinstance(first, Linear)
-    assert isinstance(second, Linear)
-    inner, outer = (step.weights[0].T * step.scales[0] for step in (first, second))
-    joined = Linear.quantise(inner @ outer, np.zeros(len(inner)), second.apply(first.bias)[0])
-    return replace(channel, metric=replace(metric, steps=(joined, *metric.steps[1:])))
+    weights = (first.weights[0].T * first.scales[0]) @ after.weights
+    joined = Linear.quantise(weights, np.zeros(len(weights)), after.apply(first.bias)[0])
+    return replace(channel, metric=replace(channel.metric, steps=(joined, *rest)))
+
+
+def encoded(embedding: Embedding, projections: Sequence[Floats]) -> Vectors:
+    """The stored vectors, given what takes the place of each channel's projection."""
+    rest = (replace(each, metric=replace(each.metric, steps=each.metric.steps[1:])) for each in embedding.channels)
+    return np.hstack([channel.encode(vectors) for channel, vectors in zip(rest, projections, strict=True)])

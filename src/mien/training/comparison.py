@@ -1,71 +1,154 @@
-"""A model before and after a change, on people that the change has not seen."""
+"""A model before and after a change, used as a gallery would use it, on photos that the change has not learned from.
+
+Each fold holds out a quarter of the people, as strangers, and a quarter of the other people's sessions, as new photos
+of members. The photos that remain are learned from and enrolled, as the whole folder will be.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mien._internal.arrays import Array
+from mien._internal.arrays import Array, Bools, Floats, Indices
 from mien.errors import DataError
-from mien.model.decision import Decision
-from mien.training.figures import Figures, measure, supported
-from mien.training.trials import Trials
+from mien.model.decision import Decision, usable
+from mien.model.embedding import Embedding
+from mien.model.scoring import all_similarities, unpack
+from mien.model.search import MARGIN, default_far, levels
+from mien.model.template import Vectors
+from mien.training.faceset import FaceSet, ranks_within
+from mien.training.figures import Figures, measure
+from mien.training.trials import Side, Trials, trials_between
 
+_FOLDS = 4
+_NEAREST = 5  # members who are judged for each photo
 _COUNTS = ("people", "same_pairs", "different_pairs")
-_FAR_TOLERANCE = 3.0  # times the target; a few people can't show a rate more closely
-_NOISE = 0.02  # of the true-accept rate
-_EER_NOISE = 1.1, 0.002  # as a factor, and on top of that
+_TOLERANCE = 2.0  # times a target rate; a few people can't show one more closely
+_LEAST_GAIN = 0.005  # in a rate of success, or in log loss; less is not worth a new model
+_SUCCESSES = {"members_named": "members named", "true_accepts": "true accepts"}
+_ERRORS = {"strangers_named": ("strangers named", "search_far"), "false_accepts": ("false accepts", "far")}
+
+
+def hold_out_photos(faces: FaceSet, rng: np.random.Generator) -> list[Bools]:
+    """Folds as masks of rows. Everyone is a stranger in one, and keeps a session to enrol in the others."""
+    _, people = np.unique(faces.people, return_inverse=True)
+    _, firsts, sessions = np.unique(faces.sessions, return_index=True, return_inverse=True)
+    counts = np.bincount(people[firsts])
+    as_stranger = np.argsort(np.lexsort((rng.random(len(counts)), counts == 1)))[people] % _FOLDS
+    turns = ranks_within(people[firsts], rng)[sessions] + rng.integers(_FOLDS, size=len(counts))[people]
+    return [(as_stranger == fold) | (counts[people] > 1) & (turns % _FOLDS == fold) for fold in range(_FOLDS)]
+
+
+@dataclass(frozen=True, eq=False)
+class Searches:
+    """A row for each held-out photo, and a column for each of its nearest members."""
+
+    similarities: Floats
+    quality: Floats
+    member_quality: Floats
+    right: Bools
+    stranger: Bools
+
+    def figures(self, decision: Decision, members: int) -> Figures:
+        """At the default thresholds of a gallery of that many `members`."""
+        far, quality = default_far(members), np.broadcast_to(self.quality[:, None], self.member_quality.shape)
+        judged = decision.judge(self.similarities, quality, self.member_quality)
+        passes = judged.accepted(levels(decision.accept, far / members))
+        best = np.arange(len(passes)), judged.score.argmax(axis=1)
+        close = judged.score > judged.score[best][:, None] - MARGIN
+        named = passes[best] & ((passes & close).sum(axis=1) == 1)
+        shares = {"members_named": (named & self.right[best])[~self.stranger], "strangers_named": named[self.stranger]}
+        return {"search_far": far} | {name: float(f"{hits.mean():.4g}") for name, hits in shares.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Each fold's held-out photos: in `trials` against all photos and enrolled members, and in `searches`."""
+
+    trials: Trials
+    searches: Searches
+
+    @classmethod
+    def of(
+        cls,
+        embedding: Embedding,
+        faces: FaceSet,
+        folds: Sequence[Bools],
+        without: Callable[[int], Vectors],
+        rng: np.random.Generator,
+    ) -> "HeldOut":
+        """`without` gives the vectors of all `faces`, from a model that has not learned from that fold."""
+        _, labels, photos = np.unique(faces.people, return_inverse=True, return_counts=True)
+        nearest = min(_NEAREST, *(len(set(labels[~held])) for held in folds))
+        trials, searches = [], []
+        for fold, held in enumerate(folds):
+            vectors, members = without(fold), _enrolments(faces, ~held)
+            pools = [embedding.pool(vectors[rows], faces.quality[rows]) for rows in members]
+            stacked = (np.vstack(column) for column in zip((vectors, faces.quality), *pools, strict=True))
+            unpacked, groups = unpack(embedding, *stacked), [*np.arange(len(faces))[:, None], *members]
+            firsts = np.array([rows[0] for rows in groups])
+            sessions = [set(faces.sessions[rows].tolist()) for rows in groups]
+            everyone = Side(unpacked, faces.people[firsts], sessions, photos[labels[firsts]])
+            rows = np.flatnonzero(held)
+            new = Side(unpacked[rows], faces.people[rows], [sessions[row] for row in rows], photos[labels[rows]])
+            trials.append(trials_between(embedding, everyone, new, rng))
+
+            enrolled, names = unpacked[len(faces) :], everyone.people[len(faces) :]
+            similarities = all_similarities(embedding, new.faces, enrolled)
+            near = np.argsort(-similarities[..., embedding.similarity.counted].sum(axis=2), axis=1)[:, :nearest]
+            evidence = np.take_along_axis(similarities, near[..., None], 1), new.faces.quality, enrolled.quality[near]
+            searches.append((*evidence, names[near] == new.people[:, None], ~np.isin(new.people, names)))
+        return cls(Trials.join(trials), Searches(*map(np.concatenate, zip(*searches, strict=True))))
+
+    def figures(self, decision: Decision, members: int, far: float, frr: float) -> Figures:
+        """The equal error rate is of usable pairs: the others score 0 whatever the model."""
+        pairs, ranked = (
+            measure(decision, each, far, frr) for each in (self.trials, self.trials.only(self.trials.usable))
+        )
+        if "eer" not in ranked or self.searches.stranger.all():
+            raise DataError("too few photos to hold some out: more people need photos from two or more sessions")
+        rates = {name: value for name, value in pairs.items() if name not in _COUNTS}
+        return rates | {"eer": ranked["eer"]} | self.searches.figures(decision, members)
+
+
+def _enrolments(faces: FaceSet, rows: Bools) -> list[Indices]:
+    """Each person's photos among the `rows`, without the poor ones if there are good ones."""
+    good = usable(faces.quality)
+    owned: list[Array] = [rows & (faces.people == person) for person in np.unique(faces.people[rows])]
+    return [np.flatnonzero(own & good if (own & good).any() else own) for own in owned]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The mean figures over folds of people. Both sides have the same pairs and the same target rates."""
+    """Both sides have the same photos and the same target rates."""
 
     before: Figures
     after: Figures
 
     @property
-    def fault(self) -> str | None:
-        """Why the change is not worth having, if it isn't."""
-        old, new, far = self.before, self.after, self.after["far"]
+    def was_unsafe(self) -> bool:
+        """Whether the old model accepted more strangers than a target allows, and the new one accepts fewer."""
+        old, new = self.before, self.after
+        return any(old[error] > max(old[target], new[error]) for error, (_, target) in _ERRORS.items())
+
+    def fault(self, *, may_trade: bool = False) -> str | None:
+        """Why the change is not worth having, if it isn't. With `may_trade`, keeping to a target may cost accepts."""
+        old, new = self.before, self.after
 
         def change(name: str) -> str:
             return f"from {old[name]:.2%} to {new[name]:.2%}"
 
-        if new["eer"] > old["eer"] * _EER_NOISE[0] + _EER_NOISE[1]:
+        for error, (label, target) in (_ERRORS | {"false_rejects": ("false rejects", "frr")}).items():
+            if new[error] > max(_TOLERANCE * new[target], old[error]):
+                return f"{label} rose {change(error)}, against a target of {new[target]:.2%}"
+        for success, label in _SUCCESSES.items():
+            if new[success] < old[success] and not (may_trade and self.was_unsafe):
+                return f"{label} fell {change(success)}"
+        if new["eer"] > old["eer"]:
             return f"the equal error rate rose {change('eer')}"
-        if new["false_accepts"] > max(_FAR_TOLERANCE * far, old["false_accepts"]):
-            return f"false accepts rose {change('false_accepts')}, against a target of {far:.2%}"
-        if old["false_accepts"] <= far and new["true_accepts"] < old["true_accepts"] - _NOISE:
-            return f"true accepts fell {change('true_accepts')}"
-        if new["log_loss"] >= old["log_loss"]:
-            return f"the probabilities got no better (log loss from {old['log_loss']:.3g} to {new['log_loss']:.3g})"
+        if new["log_loss"] > old["log_loss"]:
+            return f"the probabilities got worse (log loss from {old['log_loss']:.3g} to {new['log_loss']:.3g})"
+        gains = [old["log_loss"] - new["log_loss"], *(new[success] - old[success] for success in _SUCCESSES)]
+        if max(gains) < _LEAST_GAIN and not (self.was_unsafe and new["false_accepts"] < old["false_accepts"]):
+            return "it did no better"
         return None
-
-
-def compare(
-    base: Decision,
-    before: Trials,
-    after: Trials,
-    fit: Callable[[Trials], Decision],
-    folds: Sequence[Array],
-    far: float | None = None,
-) -> Comparison:
-    """Score each fold of people with `base`, and with a decision that was `fit` to the other people's trials."""
-    decisions = [fit(_among(after, np.setdiff1d(after.people, held))) for held in folds]
-    far, frr = np.max([supported(decision, far) for decision in (base, *decisions)], axis=0).tolist()
-    old = [measure(base, _among(before, held), far, frr) for held in folds]
-    new = [measure(each, _among(after, held), far, frr) for each, held in zip(decisions, folds, strict=True)]
-    return Comparison(_mean(old), _mean(new))
-
-
-def _among(trials: Trials, people: Array) -> Trials:
-    chosen = np.isin(trials.people, people)
-    return trials.only(chosen[trials.pairs[:, 0]] & chosen[trials.pairs[:, 1]])
-
-
-def _mean(folds: Sequence[Figures]) -> Figures:
-    scored = [fold for fold in folds if "eer" in fold]
-    if not scored:
-        raise DataError("too few photos to hold people out: no fold has both kinds of pair")
-    return {name: float(f"{np.mean([fold[name] for fold in scored]):.4g}") for name in scored[0] if name not in _COUNTS}

@@ -10,7 +10,7 @@ from mien.model.loading import load
 from mien.model.model import Model
 from mien.training.adaptation import recalibrate
 from mien.training.card import with_terms
-from mien.training.checks import Terms, check_reach, check_request, deliver, listed
+from mien.training.checks import Terms, check_request, deliver, listed
 from mien.training.duplicates import among
 from mien.training.faceset import FaceSet
 from mien.training.pipeline import checked
@@ -36,7 +36,7 @@ def calibrate(
 ) -> Model:
     """Refit the probabilities and thresholds of a model file, or of the bundled model. Its templates stay valid.
 
-    Raises `NoGainError` if that does no better on held-out people. See `train` for the options.
+    Raises `NoGainError` if that does no better on held-out photos. See `train` for the options.
     """
     check_request(output, seed, far, overwrite=overwrite)
     base = load(model, detector=detector, face=face)
@@ -58,9 +58,10 @@ def changed(
 ) -> Model:
     """Apply `adapt` or `recalibrate`, with the photos that are new to the base's embedding."""
     sets = [_unlearned(faces, base, reader.notify) for faces in sets]
-    check_reach(sets, far)
     with limited(reader.jobs):
         model = change(base, sets[0], sets[1:], seed=seed, far=far, progress=reader.progress)
+    if change is not recalibrate and model.embedding is base.embedding:
+        reader.notify("new metrics did no better, so only probabilities and thresholds changed: templates stay valid")
     return replace(model, card=with_terms(model.card, listed(terms)))
 
 
