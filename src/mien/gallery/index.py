@@ -93,16 +93,15 @@ class Index:
         """The slots that the codes put nearest. Ties are all kept, so that the order of the slots doesn't matter."""
         if among is not None and not among.any():
             return []
-        slots: list[int]
         if self.members <= size:
-            slots = np.flatnonzero(self.occupied() if among is None else among).tolist()
-            return slots
+            everyone: list[int] = np.flatnonzero(self.occupied() if among is None else among).tolist()
+            return everyone
         self._encode()
         scores = self._coder.estimate(query, self._codes if among is None else self._codes[: len(among) // SLOTS])
         if among is not None:
             scores[~among] = EMPTY
         near = _highest(scores, size * _REFINED)
-        slots = near[_highest(self._coder.refine(query, self._codes, near), size)].tolist()
+        slots: list[int] = near[_highest(self._coder.refine(query, self._codes, near), size)].tolist()
         return slots
 
     def vacancy(self) -> int:
