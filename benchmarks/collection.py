@@ -76,10 +76,11 @@ class Bench:
         rng, portraits = np.random.default_rng(0), [self.lfw[name][0] for name in self.people(200, 1, 1)]
         for label, seconds in (("a faint copy", [None] * 200), ("a second person", portraits[1:] + portraits[:1])):
             cards = [made_up.card(portrait, rng, second) for portrait, second in zip(portraits, seconds, strict=True)]
-            two = [each for each in cards if len(self.model.detect(each)) == 2]
+            counts = [getattr(each, "faces", 0) for each in self.model.embed_batch(cards, jobs=self.run.jobs)]
+            two = [each for each, count in zip(cards, counts, strict=True) if count == 2]
             made = self.model.embed_batch(two, face="only", jobs=self.run.jobs)
             refused = sum(isinstance(each, mien.SeveralFacesError) for each in made)
-            yield f"with {label}: both faces found on {len(two)} of 200 cards, and {refused} refused"
+            yield f"with {label}: {len(two)} of 200 cards show two rival faces, and {refused} are refused"
 
     def clip(self, folder):
         names = self.people(110, 4, 2)  # the first ten are strangers
@@ -124,6 +125,7 @@ class Bench:
         vectors = np.concatenate([part.vectors for part in parts])
         copies = -(-size // len(vectors))
         signs = np.random.default_rng(0).choice(np.int8([-1, 1]), (copies, 1, vectors.shape[1]))
+        signs[..., ~self.model.embedding.similarity.counts] = 1  # those values are not about identity
         quality = np.concatenate([part.quality for part in parts])
         np.savez(
             path := Path(folder, "large.npz"),

@@ -1,5 +1,6 @@
 import gc
 from itertools import count, islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,3 +78,10 @@ def test_a_long_track_keeps_few_frames_from_all_of_it(model):
 def test_bad_streams_are_refused(model, frames, options, cause):
     with pytest.raises(mien.MienError, match=cause):
         list(mien.track(frames, model=model, **options))
+
+
+def test_detect_gives_each_appearance_of_a_clip(run):
+    Path("door.mp4").write_bytes(filmed([head(COLLINS)] * 10 + [head(HOPPER)] * 10))
+    status, [row] = run("detect . --draw marked")
+    assert (status, [(face["start"], face["end"]) for face in row["faces"]]) == (0, [(0, 1), (1, 2)])
+    assert (len(row["faces"][0]["landmarks"]), len(list(Path("marked").iterdir()))) == (68, 2)

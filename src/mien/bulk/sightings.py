@@ -74,6 +74,10 @@ class Files:
         if not self.count:
             raise DataError(f"{self._roots[0] if self._roots else 'the list'}: holds no photos")
 
+    def threads(self, jobs: int | None) -> int:
+        """How many a clip may use. Where there are fewer clips than cores, their frames share the cores."""
+        return max(cores(jobs) // max(self.clips, 1), 1)
+
     def __iter__(self) -> Iterator[str]:
         return map(str, find_photos(self._roots))
 
@@ -88,8 +92,8 @@ def sight_each(
     model: Model, files: Files, run: Run = LOCAL, face: str | None = ALL, *, faceless_fails: bool = False
 ) -> Iterator[tuple[str, list[Sighting] | str]]:
     """Each file's path, with its faces or the line that says why it failed. Tells `run` of progress and failures."""
-    # Few clips share the cores among their frames, and a lone one has a progress bar of its own.
-    threads = 1 if run.scheduler else max(cores(run.jobs) // max(files.clips, 1), 1)
+    threads = 1 if run.scheduler else files.threads(run.jobs)
+    # A lone clip has a progress bar of its own.
     progress = run.progress if files.count == 1 and not run.scheduler else silent
     work = partial(_sight, model, check_choice_or_all(face or model.face), threads, progress, faceless_fails)
     paths, queue = tee(files)
@@ -107,11 +111,7 @@ def _sight(
         if face != ALL:
             found = [Sighting.of(name, model.embed(path, face=face, name=name))]
         elif is_video(path):
-            from mien.tracking.streams import track  # SciPy is slow to import
-
-            seen = track(path, model=model, jobs=threads, name=name, progress=progress)
-            in_order = sorted(seen, key=lambda each: each.start)
-            found = [Sighting.of(name, each.template, each.start, each.end, each.time) for each in in_order]
+            found = sight_clip(model, path, name, threads, progress)
         else:
             found = [Sighting.of(name, each) for each in model.embed_all(path, name)]
     except NoFaceError:
@@ -119,3 +119,11 @@ def _sight(
     if faceless_fails and not found:
         raise NoFaceError(f"{name}: no face found")
     return found
+
+
+def sight_clip(model: Model, path: PathLike, name: str, threads: int, progress: Progress) -> list[Sighting]:
+    """Each appearance, in the order of their starts."""
+    from mien.tracking.streams import track  # SciPy is slow to import
+
+    seen = sorted(track(path, model=model, jobs=threads, name=name, progress=progress), key=lambda each: each.start)
+    return [Sighting.of(name, each.template, each.start, each.end, each.time) for each in seen]

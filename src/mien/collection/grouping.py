@@ -2,9 +2,12 @@
 
 Each round shortlists the neighbours of the groups that changed, judges them, and joins the pairs that are each other's
 best. So time goes into matrix products, and memory grows only with the number of faces.
+
+A join must overcome the prior odds against it. Those are N to 1 among N faces, times the size of the smaller group,
+because pooling makes two lookalikes' groups ever surer. In a second pass, the odds against a lone face joining fall to
+the number of faces that are still alone: by Good and Turing's rule, their share is the chance that a face is new.
 """
 
-import math
 import zlib
 from collections.abc import Callable
 
@@ -13,7 +16,7 @@ import numpy as np
 from mien._internal.arrays import Bools, Doubles, Indices
 from mien._internal.parallel import Progress, silent
 from mien.collection.neighbours import as_pairs, judge_rows, nearest
-from mien.model.decision import usable
+from mien.model.decision import DEFAULT_FAR, usable
 from mien.model.model import Model
 from mien.model.template import Templates
 
@@ -22,7 +25,7 @@ Conflict = Callable[[list[int], list[int]], bool]
 
 _NEIGHBOURS = 6
 _POOLED = 8  # faces that stand for a group
-_MARGIN = -1.0
+_LEAST_NEW = 0.05  # the share of faces that is always taken to be of new people
 
 
 def group(
@@ -40,10 +43,10 @@ def group(
     labels = np.full(len(templates), UNGROUPED)
     if not good.any():
         return labels
-    groups = _Groups(model, templates, conflict, jobs)
-    level = math.log(good.sum()) + _MARGIN
-    groups.agglomerate(np.flatnonzero(good), level, progress)
-    groups.attach(np.flatnonzero(~good & ~templates.mixed), level)
+    groups = _Groups(model, templates, np.flatnonzero(good), conflict, jobs)
+    groups.agglomerate(groups.alone(), len(templates), progress)
+    groups.agglomerate(alone := groups.alone(), len(alone) + _LEAST_NEW * len(templates), progress)
+    groups.attach(np.flatnonzero(~good & ~templates.mixed))
     for label, rows in enumerate(sorted(groups.members.values(), key=lambda rows: (-len(rows), min(rows)))):
         labels[rows] = label
     return labels
@@ -52,40 +55,50 @@ def group(
 class _Groups:
     """A group is named by one of its rows, and that row of `pools` holds its pooled template."""
 
-    def __init__(self, model: Model, faces: Templates, conflict: Conflict, jobs: int | None) -> None:
+    def __init__(self, model: Model, faces: Templates, rows: Indices, conflict: Conflict, jobs: int | None) -> None:
         self.model, self.faces, self.conflict, self.jobs = model, faces, conflict, jobs
         self.pools = faces.take(np.arange(len(faces)))
-        self.members: dict[int, list[int]] = {}
-        # Taking the faces of lowest rank samples a group evenly, whatever the order of the files.
+        self.members: dict[int, list[int]] = {row: [row] for row in rows.tolist()}
+        self.sizes = np.ones(len(faces), np.int64)  # as far as `_POOLED`
+        # However few the faces are, a join needs as much as `same` does.
+        accept = model.decision.accept
+        self.least = float(accept.at(max(DEFAULT_FAR, accept.least_rate))[0])
+        # A hash of each face. Taking the lowest samples a group evenly, whatever the order of the files.
         self.ranks = np.array([zlib.crc32(vector.tobytes()) for vector in faces.vectors])
 
-    def agglomerate(self, rows: Indices, level: float, progress: Progress) -> None:
-        self.members = {row: [row] for row in rows.tolist()}
+    def alone(self) -> Indices:
+        return np.array([name for name, rows in self.members.items() if len(rows) == 1], np.int64)
+
+    def agglomerate(self, rows: Indices, lone_odds: float, progress: Progress) -> None:
+        """Start from the groups `rows`, and go on until no join is left. `lone_odds` are against a lone face's."""
         changed, pairs, scores = rows, np.empty((0, 2), np.int64), np.empty(0)
         while len(changed):
-            fresh, odds = self._candidates(changed, level, progress if changed is rows else silent)
+            fresh, odds = self._candidates(changed, lone_odds, progress if changed is rows else silent)
             pairs, scores = np.concatenate([pairs, fresh]), np.concatenate([scores, odds])
             order = np.argsort(-scores, kind="stable")
             pairs, scores = pairs[order], scores[order]
             changed, kept = self._join(pairs)
             pairs, scores = pairs[kept], scores[kept]
 
-    def attach(self, rows: Indices, level: float) -> None:
-        pairs, scores = self._candidates(rows, level, silent)
+    def attach(self, rows: Indices) -> None:
+        pairs, scores = self._candidates(rows, len(self.faces), silent)
         placed = set()
         for row, name in pairs[np.argsort(-scores, kind="stable")].tolist():
             if row not in placed and not self.conflict([row], self.members[name]):
                 self.members[name].append(row)
                 placed.add(row)
 
-    def _candidates(self, rows: Indices, level: float, progress: Progress) -> tuple[Indices, Doubles]:
-        """The pairs of one of `rows` and a group near it that score above `level`, and their scores."""
+    def _candidates(self, rows: Indices, lone_odds: float, progress: Progress) -> tuple[Indices, Doubles]:
+        """The pairs of one of `rows` and a group near it that are likelier one person than two, and their log odds."""
         names = np.array(list(self.members))
         found = nearest(self.model, self.pools.take(rows), self.pools.take(names), _NEIGHBOURS, self.jobs, progress)
         pairs = as_pairs(rows, names[found])
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         scores = judge_rows(self.model, self.pools, self.pools, pairs, self.jobs).mean
-        return pairs[scores > level], scores[scores > level]
+        scores[self.ranks[pairs[:, 0]] == self.ranks[pairs[:, 1]]] = np.inf  # a photo shows the same person as itself
+        smaller = self.sizes[pairs].min(axis=1)
+        prior = np.maximum(np.log(np.where(smaller == 1, lone_odds, len(self.faces))), self.least) + np.log(smaller)
+        return pairs[scores > prior], (scores - prior)[scores > prior]
 
     def _join(self, pairs: Indices) -> tuple[Indices, Bools]:
         """Join each group to its best partner, given `pairs` from the best down, unless that one waits for a third.
@@ -117,3 +130,4 @@ class _Groups:
         sample = rows[np.unique(self.ranks[rows], return_index=True)[1][:_POOLED]]
         pooled = self.model.pool([self.faces[row] for row in sample])
         self.pools.vectors[name], self.pools.quality[name] = pooled.vector, pooled.quality
+        self.sizes[name] = min(len(rows), _POOLED)

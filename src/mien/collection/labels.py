@@ -15,7 +15,10 @@ from mien.model.template import Template, Templates
 MISFILED_SHARE = 0.05
 """The prior probability that a photo is under the wrong name. Half of such photos are taken to be of outsiders."""
 
-FALSE_PAIRS = 0.01
+LEAST_PROBABILITY = 0.15
+"""A photo is listed from this probability up, since a missed one costs more than a needless look."""
+
+FALSE_PAIRS = 0.02
 """The share of people who may wrongly be said to be someone else in the folder."""
 
 _POOLED = 16  # faces that stand for a person
@@ -127,7 +130,8 @@ def _doubts(
     elsewhere = np.logaddexp(0, np.logaddexp.reduce(scores, axis=1) - math.log(len(pools)))
     odds = math.log(MISFILED_SHARE / (1 - MISFILED_SHARE) / 2) + elsewhere - own
     doubts = []
-    for row in sorted(np.flatnonzero(odds > 0).tolist(), key=lambda row: -odds[row]):
+    listed = odds > math.log(LEAST_PROBABILITY / (1 - LEAST_PROBABILITY))
+    for row in sorted(np.flatnonzero(listed).tolist(), key=lambda row: -odds[row]):
         best = scores[row].argmax()
         likely = int(others[row, best]) if passed[row, best] else None
         doubts.append(Doubt(row, faces[row], likely, 1 / (1 + math.exp(-odds[row]))))

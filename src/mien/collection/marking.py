@@ -1,4 +1,4 @@
-"""Copies of a photo, or of a clip's frames, with a name at each face."""
+"""Copies of a photo, or of a clip's frames, with each face marked."""
 
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from mien.bulk.sightings import Sighting
 from mien.collection.crops import pictures_of
+from mien.faces.drawing import draw_faces
 from mien.images import MAX_SIDE
 
 _NAMED, _UNNAMED = "#00e0a0", "#ffb000"
@@ -30,5 +31,13 @@ def marked(names: Mapping[Sighting, str | None]) -> Iterator[tuple[str, Image.Im
         yield stem_of(faces[0].path, time), picture
 
 
-def stem_of(path: str, time: float | None) -> str:
+def with_landmarks(appearances: list[Sighting]) -> Iterator[tuple[str, Image.Image]]:
+    """The frame with each appearance's clearest face, marked as `detect` marks a photo, with a stem for its name."""
+    for time, frame, scale in pictures_of(appearances, MAX_SIDE):
+        faces = [each.template.face for each in appearances if each.time == time and each.template.face]
+        full_size = frame.resize((round(frame.width * scale), round(frame.height * scale)))
+        yield stem_of(appearances[0].path, time), draw_faces(full_size, faces)
+
+
+def stem_of(path: str, time: float | None = None) -> str:
     return Path(path).stem[:50] + ("" if time is None else f"-{time:.1f}s")

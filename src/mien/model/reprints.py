@@ -16,19 +16,20 @@ if TYPE_CHECKING:
     from mien.model.model import Model
 
 _FAINT = 0.7  # of the portrait's contrast
+_LEAST_SCORE = -2.0  # log odds; lettering over a faint portrait can take it a little below even
 
 
 def is_reprint(model: Model, photo: Photo, portrait: Face, other: Face) -> bool:
-    """Whether `other` shows the person in `portrait` again: as surely as `same` needs, or faintly and not `different`.
+    """Whether `other` shows the person in `portrait` again: as surely as `same` needs, or faintly and plausibly.
 
     Such portraits are small and overprinted by design, so the limits of quality don't apply.
     """
     first, second = (Templates.of([model.template_of(photo, face)]) for face in (portrait, other))
-    verdict = model.decision.verdicts(replace(model.judge(first, second), usable=np.ones(1, bool)))[0]
+    judged = replace(model.judge(first, second), usable=np.ones(1, bool))
     (dark, light), (other_dark, other_light) = (_tones(model, photo, face) for face in (portrait, other))
     # A face in shadow has little contrast too, but is not paler.
     faint = other_light - other_dark < _FAINT * (light - dark) and other_dark > dark and other.size < portrait.size
-    return bool(verdict > 0 or (faint and verdict == 0))
+    return bool(model.decision.verdicts(judged)[0] > 0 or (faint and judged.score[0] > _LEAST_SCORE))
 
 
 def _tones(model: Model, photo: Photo, face: Face) -> tuple[float, float]:

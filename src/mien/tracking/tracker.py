@@ -124,14 +124,16 @@ class Tracker:
     def _absorbed(self, track: _Track, pooled: Template) -> bool:
         """Whether `track` is a piece of one that goes on, which then takes over its start and end.
 
-        It is if the two were never seen together, and either match when pooled, or `track` is one frame in a gap.
+        It is if the two were never seen together, and match when pooled. Less is asked of one that fills the
+        other's gaps, and least of a single frame in a gap.
         """
         for other in self._tracks:
             if other in track.company or other.start - track.end > PATIENCE:
                 continue
             judged = self._model.judge(Templates.of([pooled]), Templates.of([self._model.pool(other.kept)]))
-            stray = track.frames == 1 and other.start < track.start and track.end < other.end
-            if judged.accepted(self._anywhere)[0] or (stray and judged.mean[0] > 0):
+            interleaved = other.start < track.end and track.start < other.end
+            stray = interleaved and track.frames == 1 and judged.mean[0] > 0
+            if stray or self._alike(judged, np.array([interleaved]))[0]:
                 other.start, other.end = min(other.start, track.start), max(other.end, track.end)
                 return True
         return False
