@@ -124,15 +124,15 @@ class Tracker:
     def _absorbed(self, track: _Track, pooled: Template) -> bool:
         """Whether `track` is a piece of one that goes on, which then takes over its start and end.
 
-        It is if the two were never seen together, and match when pooled. Less is asked of one that fills the
-        other's gaps, and least of a single frame in a gap.
+        It is if the two were never seen together, and match when pooled. Less is asked if they take turns, and
+        least if `track` lies wholly in the other's gaps, as a half-hidden face does.
         """
         for other in self._tracks:
             if other in track.company or other.start - track.end > PATIENCE:
                 continue
             judged = self._model.judge(Templates.of([pooled]), Templates.of([self._model.pool(other.kept)]))
             interleaved = other.start < track.end and track.start < other.end
-            stray = interleaved and track.frames == 1 and judged.mean[0] > 0
+            stray = other.start < track.start and track.end < other.end and judged.mean[0] > 0
             if stray or self._alike(judged, np.array([interleaved]))[0]:
                 other.start, other.end = min(other.start, track.start), max(other.end, track.end)
                 return True
