@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import mien
 from mien._internal.parallel import batches
-from mien.datasets.folder import find_photos
+from mien.images.folders import find_photos
 from mien.model.template import Template
 from mien.training.adaptation import adapt, recalibrate
 from mien.training.faceset import gather, ranks_within

@@ -20,7 +20,7 @@ import mien
 from mien._internal.parallel import cores
 from mien.bulk.embedding import embed_files
 from mien.bulk.workers import Run
-from mien.datasets.folder import find_photos
+from mien.images.folders import find_photos
 
 
 def scaling(folder, photos, repeats):

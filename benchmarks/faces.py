@@ -13,11 +13,11 @@ import cv2
 import numpy as np
 
 import mien
-from mien.datasets.folder import find_photos
 from mien.datasets.wider import read_wider
 from mien.faces.degrade import paint
 from mien.faces.detection import search
 from mien.images import load_image
+from mien.images.folders import find_photos
 
 YUNET = "models/face_detection_yunet_2023mar.onnx"
 CROPS, CROP_SIDES = 2000, (100, 400)

@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_limits
 
 import mien
 from mien._internal.parallel import batches
-from mien.datasets.folder import find_photos
 from mien.faces.geometry import as_complex
 from mien.images import load_image
+from mien.images.folders import find_photos
 from mien.training.conditions import painted
 
 PARTS = ("naming", "strangers", "enrolment", "crowd")

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 import mien
-from mien.datasets.folder import find_photos
 from mien.datasets.landmarks import read_landmarks
 from mien.datasets.wider import read_wider
 from mien.faces import ibug
@@ -19,6 +18,7 @@ from mien.faces.geometry import as_complex, bounds, fill_box
 from mien.faces.landmark_copies import FLAWS, cut_out
 from mien.faces.landmark_training import landmark_error
 from mien.images import load_image
+from mien.images.folders import find_photos
 from mien.model.loading import load_landmarks
 
 CELEBA_POSE, YALE_POSE = (85, 64 + 93j), (205, 82 + 118j)  # both collections are aligned

@@ -13,8 +13,8 @@ from PIL import Image
 
 import mien
 from mien._internal.parallel import single_threaded
-from mien.datasets.folder import find_photos
 from mien.images import load_image
+from mien.images.folders import find_photos
 
 _ROUND = 10  # photos in a turn, so that each contestant runs with warm caches and shares any noise
 

@@ -7,8 +7,8 @@ import pytest
 import mien
 from mien.bulk import cluster
 from mien.bulk.workers import Run, embed_each
-from mien.datasets.folder import find_photos
 from mien.images import reduction
+from mien.images.folders import find_photos
 
 
 @pytest.fixture

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from mien.datasets.feret import image_source, read_feret
-from mien.datasets.folder import find_photos, read_people
+from mien.datasets.folder import read_people
 from mien.datasets.landmarks import read_landmarks
 from mien.datasets.lfw import read_lfw
 from mien.datasets.pasc import read_pasc
 from mien.datasets.ytf import read_ytf
 from mien.errors import DataError, ImageError
+from mien.images.folders import find_photos
 
 
 def make(root, *empty, texts=None):

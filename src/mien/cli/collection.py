@@ -103,7 +103,7 @@ def find(
     if output:
         found.write_table(output, overwrite=overwrite)
     rows = found.rows()
-    lines = [f"{row['verdict']:10}{row['probability']:.4f}  {place_in_words(row)}" for row in rows]
+    lines = [f"{row['verdict']:10}{min(row['probability'], 0.9999):.4f}  {place_in_words(row)}" for row in rows]
     _finish(rows, lines or [f"no match among {len(found.contents.sightings):,} faces"], json, errors)
 
 

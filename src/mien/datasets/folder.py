@@ -7,8 +7,7 @@ from pathlib import Path
 
 from mien._internal.files import PathLike
 from mien.errors import DataError
-from mien.images.folders import children
-from mien.images.folders import find_photos as find_photos
+from mien.images.folders import children, find_photos
 from mien.names import person_name
 
 # Person, session, recording, camera and lighting; or the one high-resolution photo of a person in a session.

@@ -18,9 +18,7 @@ from mien.model import reading, scoring, storage
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, usable
 from mien.model.embedding import Embedding, distinct_rows
 from mien.model.others import reconsidered
-from mien.model.reading import MAX_POOLED as MAX_POOLED
-from mien.model.reading import Input
-from mien.model.reading import Photos as Photos
+from mien.model.reading import Input, Photos
 from mien.model.result import Result, Side, Verdict
 from mien.model.template import Template, Templates, Vectors
 

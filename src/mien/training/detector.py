@@ -9,9 +9,10 @@ import numpy as np
 
 from mien._internal.files import PathLike
 from mien._internal.parallel import Progress, silent, single_threaded, threaded
-from mien.datasets.folder import find_photos, require_folder
+from mien.datasets.folder import require_folder
 from mien.datasets.wider import read_wider
 from mien.errors import DataError, ImageError, MienError
+from mien.images.folders import find_photos
 from mien.model.detectors import load_yunet, save_cascade
 from mien.training.card import Card, with_terms
 from mien.training.checks import Terms, check_request, listed
