@@ -21,7 +21,8 @@ from mien.faces.aligned import Aligned
 from mien.faces.finder import FaceFinder, Hint
 from mien.faces.yunet import YuNet
 from mien.images import Source, open_binary
-from mien.model.loading import load, load_landmarks, make_finder
+from mien.model.detectors import make_finder
+from mien.model.loading import load, load_landmarks
 from mien.model.recipes import Recipe
 from mien.model.storage import fingerprint
 from mien.training.faceset import FaceSet, gather

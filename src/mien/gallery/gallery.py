@@ -28,7 +28,8 @@ from mien.gallery.sqlite import is_blank
 from mien.gallery.store import MODEL
 from mien.gallery.upgrade import Upgrade
 from mien.images import Source
-from mien.model.loading import load, make_finder
+from mien.model.detectors import make_finder
+from mien.model.loading import load
 from mien.model.model import Model
 from mien.model.reading import Input
 from mien.model.result import Result

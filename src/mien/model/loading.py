@@ -10,7 +10,7 @@ from mien.errors import ModelError
 from mien.faces.finder import check_choice
 from mien.faces.landmarks import LandmarkLocator
 from mien.model import storage
-from mien.model.detectors import make_finder as make_finder
+from mien.model.detectors import make_finder
 from mien.model.model import Model
 from mien.model.reading import Photos
 from mien.model.result import Result

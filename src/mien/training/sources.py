@@ -11,7 +11,7 @@ from mien._internal.parallel import Progress, silent
 from mien.datasets.folder import Collection, read_people
 from mien.errors import DataError
 from mien.faces.finder import FaceFinder, check_choice
-from mien.model.loading import make_finder
+from mien.model.detectors import make_finder
 from mien.training.duplicates import among
 from mien.training.faceset import FaceSet, gather
 from mien.training.pipeline import checked

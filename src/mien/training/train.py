@@ -5,7 +5,8 @@ from dataclasses import replace
 from mien._internal.files import PathLike
 from mien._internal.parallel import Progress, silent
 from mien.errors import MienError
-from mien.model.loading import load, load_landmarks, make_finder
+from mien.model.detectors import make_finder
+from mien.model.loading import load, load_landmarks
 from mien.model.model import Model
 from mien.model.recipes import Recipe, find_recipe
 from mien.training import pipeline

@@ -20,7 +20,7 @@ from mien.faces import ibug
 from mien.faces.finder import Hint
 from mien.faces.geometry import as_complex, as_points
 from mien.images import load_image
-from mien.model.loading import make_finder
+from mien.model.detectors import make_finder
 from mien.model.recipes import RECIPES
 from mien.training.faceset import FaceSet
 from mien.training.trials import encode_all
