@@ -1,6 +1,6 @@
 """Measure group photos, clips, clustering and audits, all with the default settings.
 
-    python benchmarks/collection.py DATA CACHE [--model FILE] [--only group card clip cluster scale audit]
+    python benchmarks/collection.py DATA CACHE [--model FILE] [--only group card clip tracks cluster scale audit]
 
 DATA holds `lfw/` and `celeba/test/`. CACHE keeps the templates and the clip for later runs. Times are processor
 seconds with one job, unless you give --jobs.
@@ -107,6 +107,22 @@ class Bench:
         yield f"{once} of {len(planned)} appearances reported once, within a second; {len(rows)} rows; {dict(outcomes)}"
         yield f"{seconds:.1f} processor seconds and {wall:.1f} by the clock, for {CLIP_SECONDS}"
 
+    def tracks(self, folder):
+        """Each track is judged against one photo of every other person in LFW, and so is its first frame alone."""
+        stored, rng = read_embedded(self.embedded("lfw/images")), np.random.default_rng(0)
+        names, firsts = np.unique([Path(path).parent.name for path in stored.paths], return_index=True)
+        others, accepted, pairs = stored.templates.take(firsts), np.zeros(2), 0
+        for name in self.people(100, 1, 3):
+            frames = list(made_up.shaken(self.lfw[name][0], 20, rng))
+            short, long = (list(mien.track(part, model=self.model, fps=3)) for part in (frames[:1], frames))
+            if short and long:
+                longest = max(long, key=lambda each: each.end - each.start)
+                judged = self.model.judge_all(mien.Templates.of([short[0].template, longest.template]), others)
+                accepted += (self.model.decision.verdicts(judged)[:, names != name] > 0).sum(axis=1)
+                pairs += len(names) - 1
+        one, many = accepted / pairs
+        yield f"false accepts at --far 0.001: {one:.3%} for one frame and {many:.3%} for 20, of {pairs:,} pairs"
+
     def cluster(self, folder):
         for name in ("celeba/test", "lfw/images"):
             rows = mien.cluster(self.embedded(name), model=self.model, face="centre", run=self.run).rows()
@@ -168,7 +184,7 @@ def bcubed(truth, labels):
 
 
 def main():
-    parts = ["group", "card", "clip", "cluster", "scale", "audit"]
+    parts = ["group", "card", "clip", "tracks", "cluster", "scale", "audit"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("cache", type=Path)

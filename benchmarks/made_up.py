@@ -66,6 +66,16 @@ def film(path, portraits, planned, seconds):
         output.mux(stream.encode())
 
 
+def shaken(portrait, count, rng):
+    """Frames of a portrait's head, each with its own size, tilt and noise."""
+    head = opened(portrait).crop((45, 25, 205, 225))
+    for zoom in rng.uniform(0.7, 1.2, count):
+        frame = Image.new("L", (260, 300), 128)
+        size = round(160 * zoom), round(200 * zoom)
+        frame.paste(head.resize(size).rotate(rng.uniform(-10, 10), Image.Resampling.BILINEAR), (30, 30))
+        yield (np.asarray(frame) + rng.normal(0, 3, (300, 260))).clip(0, 255).astype(np.uint8)
+
+
 def card(portrait, rng, second=None):
     """A card with a faint, smaller copy of its portrait, half the time under lettering; or with a `second` person."""
     picture = Image.new("L", (856, 540), 225)

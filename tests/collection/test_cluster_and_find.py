@@ -3,6 +3,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import distributed
 import numpy as np
 import pytest
 from portraits import COLLINS, HOPPER, filmed, head, retaken, scene
@@ -125,3 +126,13 @@ def test_find_lists_a_person_best_first(run, album):
     assert run("find album/coffee.png album") == (2, None)
     with pytest.raises(mien.MienError, match="too small"):
         mien.find(head(HOPPER, 64), album)
+
+
+def test_a_dask_cluster_gives_the_local_answers(run, album):
+    (album / "clip.mp4").write_bytes(filmed([head(COLLINS)] * 5))
+    Path("people").mkdir()
+    Path("people/all").symlink_to(album)
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
+    with distributed.LocalCluster(1, **options) as local:
+        for line in ("cluster album", "audit people"):
+            assert run(f"{line} --scheduler {local.scheduler_address}") == run(line)

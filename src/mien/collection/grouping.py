@@ -128,6 +128,6 @@ class _Groups:
     def _pool(self, name: int) -> None:
         rows = np.array(self.members[name])
         sample = rows[np.unique(self.ranks[rows], return_index=True)[1][:_POOLED]]
-        pooled = self.model.pool([self.faces[row] for row in sample])
-        self.pools.vectors[name], self.pools.quality[name] = pooled.vector, pooled.quality
+        pooled = self.model.embedding.pool(self.faces.vectors[sample], self.faces.quality[sample])
+        self.pools.vectors[name], self.pools.quality[name] = pooled
         self.sizes[name] = min(len(rows), _POOLED)
