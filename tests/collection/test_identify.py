@@ -60,3 +60,10 @@ def test_a_small_face_in_a_large_photo_keeps_its_detail(model):
 def test_the_table_never_replaces_the_gallery(gallery, run):
     assert run(f"identify g.db {HOPPER} -o g.db --overwrite") == (2, None)
     assert gallery.count() == 2
+
+
+@pytest.mark.parametrize("command", ["identify g.db", "cluster", f"find {HOPPER}"])
+def test_a_mistyped_path_leaves_the_last_table(gallery, run, command):
+    assert run(f"{command} {HOPPER} -o out.csv")[0] == 0
+    before = Path("out.csv").read_bytes()
+    assert (run(f"{command} typo -o out.csv")[0], Path("out.csv").read_bytes()) == (2, before)

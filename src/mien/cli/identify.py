@@ -49,7 +49,7 @@ def identify(
         if draw:
             draw.mkdir(parents=True, exist_ok=True)
         found = identify_files(opened, images, run, far=far, top=top, face=face)
-        if output:
+        if output and len(errors) < len(found.files):  # a mistyped path must not cost the last table
             found.write_table(output, overwrite=overwrite)
         for done, (path, answers) in enumerate(found.files, 1):
             if draw and not isinstance(answers, str):

@@ -38,6 +38,8 @@ def read_contents(model: Model, paths: Paths, run: Run, face: str = ALL) -> Cont
         _add(contents, known, _read_stored(model, root, face))
     if files:
         _add(contents, known, sight_each(model, Files(files), run, face))
+    if contents.failed and not (contents.sightings or contents.faceless):
+        raise DataError(f"{files[0]}: no photo or clip could be read")
     return contents
 
 
