@@ -115,13 +115,13 @@ USUAL = {
         ({}, {}, None),
     ],
 )
-@pytest.mark.parametrize("may_trade", [False, True])
-def test_what_counts_as_worse(before, after, fault, may_trade):
-    found = Comparison(USUAL | before, USUAL | {"log_loss": 0.1} | after).fault(may_trade=may_trade)
+def test_what_counts_as_worse(before, after, fault):
+    found = Comparison(USUAL | before, USUAL | {"log_loss": 0.1} | after).fault()
     assert fault in found if fault else found is None
 
 
 def test_only_calibrating_may_pay_for_its_target_with_true_accepts():
     comparison = Comparison(USUAL | {"false_accepts": 0.02}, USUAL | {"true_accepts": 0.3})
+    assert comparison.was_unsafe
     assert comparison.fault(may_trade=True) is None
     assert comparison.fault() == "true accepts fell from 80.00% to 30.00%"

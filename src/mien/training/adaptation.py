@@ -29,10 +29,13 @@ _TRYING = "trying the change on held-out photos"
 
 @dataclass(frozen=True, eq=False)
 class _Candidate:
+    """`mends` tells that the base's thresholds accept too many strangers, in the folder or in one of the others."""
+
     embedding: Embedding
     decision: Decision
     comparison: Comparison
     figures: dict[str, Figures]
+    mends: bool
 
 
 class _Bench:
@@ -65,9 +68,9 @@ class _Bench:
         rates = np.maximum(supported(old, self.far), supported(new, self.far)).tolist()
         comparison = Comparison(before.figures(old, members, *rates), after.figures(new, members, *rates))
         figures = {name: measure(new, trials, self.far) for name, trials in others.items()}
-        return _Candidate(
-            embedding, new, comparison, {self.faces.name: {"people": members} | comparison.after} | figures
-        )
+        figures = {self.faces.name: {"people": members} | comparison.after} | figures
+        elsewhere = (measure(old, trials, *rates).get("false_accepts", 0) > rates[0] for trials in others.values())
+        return _Candidate(embedding, new, comparison, figures, comparison.was_unsafe or any(elsewhere))
 
     def refusal(self, comparison: Comparison, reason: str) -> NoGainError:
         error = NoGainError(f"{self.faces.name}: made no model, because on held-out photos {reason}")
@@ -105,7 +108,7 @@ def recalibrate(
     held_out = bench.held_out(lambda _: vectors)
     candidate = bench.candidate(base.embedding, held_out, held_out)
     progress(_TRYING, 1, 1)
-    if fault := candidate.comparison.fault(may_trade=True):
+    if fault := candidate.comparison.fault(may_trade=candidate.mends):
         raise bench.refusal(candidate.comparison, fault)
     return bench.model("calibrate", candidate)
 
@@ -144,7 +147,7 @@ def adapt(
     if not chosen.comparison.fault():
         return bench.model("adapt", chosen)
     reason = str(blended.comparison.fault())
-    if chosen.comparison.was_unsafe and not chosen.comparison.fault(may_trade=True):
+    if chosen.mends and not chosen.comparison.fault(may_trade=True):
         reason += (
             ". The base accepts too many strangers on these photos: mend that with `mien calibrate`, "
             "then adapt the model that it writes"

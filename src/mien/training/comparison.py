@@ -132,7 +132,7 @@ class Comparison:
         return any(old[error] > max(old[target], new[error]) for error, (_, target) in _ERRORS.items())
 
     def fault(self, *, may_trade: bool = False) -> str | None:
-        """Why the change is not worth having, if it isn't. With `may_trade`, keeping to a target may cost accepts."""
+        """Why the change is not worth having, if it isn't. With `may_trade`, it may cost true accepts."""
         old, new = self.before, self.after
 
         def change(name: str) -> str:
@@ -142,13 +142,14 @@ class Comparison:
             if new[error] > max(_TOLERANCE * new[target], old[error]):
                 return f"{label} rose {change(error)}, against a target of {new[target]:.2%}"
         for success, label in _SUCCESSES.items():
-            if new[success] < old[success] and not (may_trade and self.was_unsafe):
+            if new[success] < old[success] and not may_trade:
                 return f"{label} fell {change(success)}"
         if new["eer"] > old["eer"]:
             return f"the equal error rate rose {change('eer')}"
         if new["log_loss"] > old["log_loss"]:
             return f"the probabilities got worse (log loss from {old['log_loss']:.3g} to {new['log_loss']:.3g})"
         gains = [old["log_loss"] - new["log_loss"], *(new[success] - old[success] for success in _SUCCESSES)]
-        if max(gains) < _LEAST_GAIN and not (self.was_unsafe and new["false_accepts"] < old["false_accepts"]):
+        safer = new["false_accepts"] < old["false_accepts"]
+        if max(gains) < _LEAST_GAIN and not ((may_trade or self.was_unsafe) and safer):
             return "it did no better"
         return None

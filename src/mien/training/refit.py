@@ -14,7 +14,8 @@ from scipy.special import log_expit
 
 from mien._internal.arrays import Array, Bools, Doubles
 from mien.gp.posterior import Posterior
-from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Thresholds
+from mien.model.decision import DEFAULT_FRR, Decision, Thresholds
+from mien.model.search import default_far
 from mien.training.calibration import require_both_kinds
 from mien.training.thresholds import CONFIDENCE, judge_trials, with_thresholds
 from mien.training.trials import Trials
@@ -32,10 +33,11 @@ def refit(base: Decision, trials: Trials, others: Sequence[Trials] = (), *, seed
     """Probabilities from `trials`, and thresholds that also hold on the `others`."""
     collections, rng = [trials, *others], np.random.default_rng(seed)
     judged = [judge_trials(base.inputs, base.posterior, each) for each in collections]
-    accept, reject = [], []
+    members, accept, reject = len(set(trials.people)), [], []
+    search = default_far(members) / members  # the rate for each member, in a search among all these people
     for each, evidence in zip(collections, judged, strict=True):
         kinds = [evidence.usable & (evidence.pooled == pooled) for pooled in (False, True)]
-        accept.append(_shifts(base.accept, evidence.for_same, each, [k & ~each.same for k in kinds], DEFAULT_FAR, rng))
+        accept.append(_shifts(base.accept, evidence.for_same, each, [k & ~each.same for k in kinds], search, rng))
         reject.append(
             _shifts(base.reject, evidence.for_different, each, [k & each.same for k in kinds], DEFAULT_FRR, rng)
         )
@@ -81,6 +83,7 @@ def _shifts(
 ) -> Doubles:
     """How far to move each row of `table`, given the pairs of each of the `kinds`. NaN where that can't be told.
 
+    It is measured as near as the pairs allow to the `least` rate that will be used.
     The old level is the prior. If the pairs exceed it, it rises to their level's upper bound. If that bound is lower,
     it falls part of the way. Otherwise it stays.
     """
