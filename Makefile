@@ -44,13 +44,13 @@ bench:
 
 # Rebuilds the bundled model. docs/model.md tells what MIEN_DATA must hold.
 model: $(VENV)/.run
-	$(BIN)/mien train-landmarks "$(MIEN_DATA)/300w/train" -o $(VENV)/landmarks.mien \
-		--terms "Landmarks: 300-W (Sagonas, Tzimiropoulos, Zafeiriou, Pantic). Research use only, and so is this model."
-	$(BIN)/mien train "$(MIEN_DATA)/lfw/images" -o src/mien/model/default.mien --face centre \
-		--landmarks $(VENV)/landmarks.mien --calibrate-on "$(MIEN_DATA)/orl" \
-		--calibrate-on "$(MIEN_DATA)/ytf/frames" --calibrate-on-crops "$(MIEN_DATA)/yaleb" \
-		--terms "Embedding: Labeled Faces in the Wild (Huang, Ramesh, Berg, Learned-Miller), public research data." \
-		--terms "Also: ORL (Olivetti Research Laboratory), YouTube Faces (Wolf, Hassner, Maoz) and Extended Yale B (Georghiades, Belhumeur, Kriegman; Lee, Ho), public research data."
+	$(BIN)/mien train-landmarks "$(MIEN_DATA)/300w/train" --scenes "$(MIEN_DATA)/wider/train.txt" -o $(VENV)/landmarks.mien \
+		--terms "Landmarks: 300-W (Sagonas, Tzimiropoulos, Zafeiriou, Pantic). Research use only, and so is this model." \
+		--terms "Face check: WIDER FACE (Yang, Luo, Loy, Tang). Non-commercial research only, and so is this model."
+	$(BIN)/mien train "$(MIEN_DATA)/celeba/train" -o src/mien/model/default.mien --face centre \
+		--landmarks $(VENV)/landmarks.mien --calibrate-on "$(MIEN_DATA)/orl" --calibrate-on-crops "$(MIEN_DATA)/yaleb" \
+		--terms "Embedding: CelebA (Liu, Luo, Wang, Tang). Non-commercial research only, and so is this model." \
+		--terms "Calibration: ORL (Olivetti Research Laboratory) and Extended Yale B (Georghiades, Belhumeur, Kriegman; Lee, Ho), public research data."
 
 # Rebuilds the bundled detector. docs/detector.md tells what MIEN_DATA must hold.
 detector: $(VENV)/.run

@@ -34,7 +34,7 @@ class Appraisal:
     def apply(self, vectors: Floats) -> Floats:
         sizes = np.diff([*self.starts, vectors.shape[1]])
         powers = np.add.reduceat(vectors * vectors, self.starts, axis=1) / sizes.astype(np.float32) + np.float32(1e-12)
-        scaled: Floats = vectors / np.sqrt(powers).repeat(sizes, axis=1)
+        scaled = np.divide(vectors, np.sqrt(powers).repeat(sizes, axis=1), dtype=np.float32)
         identity = scaled[:, : sizes[0]]
         own = np.einsum("ij,ij,j->i", identity, identity, self.own)
         crowding = np.logaddexp.reduce(self.cohort.apply(identity), axis=1) + own

@@ -6,8 +6,8 @@ from typing import Any
 
 from mien.errors import MienError
 from mien.faces.aligned import CHIP, Crop
-from mien.faces.quality import SHARPNESS, SINGLENESS
-from mien.metrics.appraisal import DISTINCTNESS, NOVELTY
+from mien.faces.quality import SHARPNESS, SINGLENESS, TURN
+from mien.metrics.appraisal import CROWDING, DISTINCTNESS, NOVELTY
 from mien.model.decision import Inputs
 
 _BASELINES = "mien.descriptors.baselines.estimators"
@@ -70,7 +70,7 @@ class Calibration:
     inputs: Inputs = _PLAIN
     pairs: int = 24_000
     own: float = 8.0
-    other: float = 0.5
+    other: float = 0.6
     shared: float = 4.0
     one_sided: float = 0.7
     burst: float = 0.3
@@ -124,11 +124,11 @@ _DEFAULT = Recipe(
         ),
     ),
     Calibration(
-        Stage("GaussianProcessClassifier", {"inducing": 128, "max_iter": 40, "subsample": 16_000}),
-        Inputs((SHARPNESS, SINGLENESS, DISTINCTNESS, NOVELTY), (SINGLENESS, NOVELTY)),
+        Stage("GaussianProcessClassifier", {"inducing": 160, "max_iter": 40, "subsample": 16_000}),
+        Inputs((SHARPNESS, SINGLENESS, DISTINCTNESS, NOVELTY), (TURN, SINGLENESS, CROWDING, NOVELTY)),
         pairs=40_000,
-        margin=10.0,
-        simulated_margin=3.0,
+        margin=7.0,
+        simulated_margin=4.5,
     ),
     most_photos=200_000,
     conditions=dict.fromkeys(_CONDITIONS.split(), 0.004)

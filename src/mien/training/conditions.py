@@ -77,8 +77,8 @@ def hood(image: Bytes, shape: Array, setup: Generator, rng: Generator) -> Array:
 def hand(image: Bytes, shape: Array, setup: Generator, rng: Generator) -> Array:
     """Or any other thing in front of a part of the face."""
     a, b = _eye_frame(shape)
-    tilt, side = np.exp(2j * np.pi * setup.random(2))
-    outline = degrade.oval(*setup.uniform(0.5, 1.7, 2), setup.uniform(1.5, 6)) * setup.uniform(0.85, 1.15, 24)
+    (tilt, side), (width, height) = np.exp(2j * np.pi * setup.random(2)), setup.uniform(0.5, 1.7, 2)
+    outline = degrade.oval(width, height, setup.uniform(1.5, 6)) * setup.uniform(0.85, 1.15, 24)
     return degrade.paint(image, setup, [a * (tilt * outline + 0.5j + side * setup.uniform(0.2, 0.9)) + b])
 
 

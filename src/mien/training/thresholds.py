@@ -9,11 +9,12 @@ from scipy import stats
 from mien._internal.arrays import Doubles, Indices
 from mien._internal.parallel import batches, threaded
 from mien.gp.posterior import Posterior
-from mien.model.decision import DEFAULT_FAR, Decision, Inputs, Judgements, Thresholds, judge
+from mien.model.decision import Decision, Inputs, Judgements, Thresholds, judge
 from mien.training.trials import Trials
 
 RATES = np.array([float(f"{digit}e{power}") for power in range(-7, 0) for digit in (1, 2, 3, 5)])
 CONFIDENCE = 0.8
+_LEAST_ERRORS = 50  # behind a level of any collection but the largest; fewer can all be of two look-alike couples
 _TAIL = 1e-4  # rates below this one come from the tail model, if the data reach a decade beyond it
 
 
@@ -25,11 +26,13 @@ def with_thresholds(
     On the first, `same` needs `margin` times the odds that would do there: other cameras' impostors score higher.
     """
     accept, reject, deviations = [], [], []
+    largest = max(collections, key=lambda trials: trials.worth.sum())
     for trials in collections:
+        least = 0 if trials is largest else _LEAST_ERRORS
         judged, same = judge_trials(inputs, posterior, trials), trials.same
         kinds = [judged.usable & (judged.pooled == pooled) for pooled in (False, True)]
-        accept.append([_levels(judged.for_same, trials, np.flatnonzero(kind & ~same)) for kind in kinds])
-        reject.append([_levels(judged.for_different, trials, np.flatnonzero(kind & same)) for kind in kinds])
+        accept.append([_levels(judged.for_same, trials, np.flatnonzero(kind & ~same), least) for kind in kinds])
+        reject.append([_levels(judged.for_different, trials, np.flatnonzero(kind & same), least) for kind in kinds])
         deviations.append(np.quantile(judged.deviation, 0.99))
     accept[0] = [levels + math.log(margin) for levels in accept[0]]
     return Decision(inputs, posterior, _worst(np.array(accept)), _worst(np.array(reject)), float(max(deviations)))
@@ -42,7 +45,7 @@ def judge_trials(inputs: Inputs, posterior: Posterior, trials: Trials) -> Judgem
     return Judgements(*(np.concatenate([getattr(part, name) for part in parts]) for name in Judgements.__annotations__))
 
 
-def _levels(evidence: Doubles, trials: Trials, rows: Indices) -> Doubles:
+def _levels(evidence: Doubles, trials: Trials, rows: Indices, least_errors: int) -> Doubles:
     """For each of `RATES`, evidence that pairs like these exceed at a lower rate. NaN where they are too few to tell.
 
     A level is an upper confidence bound on the quantile. In the far tail, where a few misfiled photos would decide
@@ -51,7 +54,7 @@ def _levels(evidence: Doubles, trials: Trials, rows: Indices) -> Doubles:
     rows = rows[np.argsort(-evidence[rows])]
     falling, counts, independent = evidence[rows], trials.counts[rows], round(trials.worth[rows].sum())
     errors = stats.binom.ppf(1 - CONFIDENCE, independent, RATES) - 1
-    levels, known = np.full(len(RATES), np.nan), errors >= 0
+    levels, known = np.full(len(RATES), np.nan), errors >= least_errors
     above = np.cumsum(counts)
     levels[known] = falling[np.searchsorted(above, errors[known] / max(independent, 1) * counts.sum(), side="right")]
     if known[RATES <= _TAIL / 10].any():
@@ -64,15 +67,13 @@ def _levels(evidence: Doubles, trials: Trials, rows: Indices) -> Doubles:
 def _worst(levels: Doubles) -> Thresholds:
     """The highest of `levels`, which are `(collection, single or pooled, rate)`.
 
-    A few look-alikes decide a small collection's levels below the default rate. There, and wherever its data end, its
-    levels rise in step with those of the largest. Without pooled pairs to learn from, pools get the levels of photos.
+    Where a collection's levels end, they continue in step with those of the largest. Without pooled pairs to learn
+    from, pools get the levels of single photos.
     """
     tables = levels.reshape(-1, len(RATES))
     largest = tables[np.isnan(tables).sum(axis=1).argmin()].copy()
     for table in tables:
         known = np.isfinite(table)
-        if not known[RATES <= _TAIL / 10].any():
-            known &= RATES >= DEFAULT_FAR
         last = known.argmax()
         table[~known] = largest[~known] + table[last] - largest[last]
     worst = np.fmax.reduce(tables.reshape(levels.shape))
