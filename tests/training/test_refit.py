@@ -15,6 +15,7 @@ from mien.training.refit import exceeded, refit, rescaled, rescaling
 from mien.training.thresholds import RATES
 from mien.training.trials import Trials
 
+ONE = np.ones(1, bool)
 APART = 7.0  # one person's scores lie this many deviations above strangers'
 
 
@@ -46,20 +47,28 @@ def score_needed(decision, rate):
 
 @pytest.mark.parametrize("shift", [-2.0, 0.0, 2.0])
 def test_twenty_people_shift_the_whole_tail(plain, shift):
-    new = refit(plain, club(20, shift))
+    new = refit(plain, ONE, club(20, shift))
     assert new.accept.least_rate == plain.accept.least_rate
     for rate in (1e-3, 1e-6):
         assert -0.1 < score_needed(new, rate) - (stats.norm.isf(rate) + shift) < 0.6
 
 
 def test_thresholds_hold_on_the_worst_camera(plain):
-    new = refit(plain, club(20, -2.0), [club(20, 1.0, seed=1)])
+    new = refit(plain, ONE, club(20, -2.0), [club(20, 1.0, seed=1)])
     assert score_needed(new, 1e-3) == pytest.approx(stats.norm.isf(1e-3) + 1, abs=0.3)
+
+
+def test_the_slope_restores_a_similarity_that_the_process_ignores(plain):
+    """The base's log odds can be this flat where all pairs share a camera."""
+    flat = replace(plain, posterior=replace(plain.posterior, weights=np.array([0, 1e-3, 0])))
+    new, others = refit(flat, ONE, club(20, 0.0)), club(20, 0.0, seed=1)
+    low, high = new.judge(*others.evidence(np.array([5, 0]))).probability
+    assert low < 0.1 < 0.9 < high
 
 
 def test_more_people_extend_a_short_tail(plain):
     short = replace(plain, accept=Thresholds(RATES, np.where(RATES < 0.01, np.nan, plain.accept.levels)))
-    new = refit(short, club(40, 0.0))
+    new = refit(short, ONE, club(40, 0.0))
     assert new.accept.least_rate <= 1e-3
     assert score_needed(new, 1e-3) == pytest.approx(stats.norm.isf(1e-3), abs=0.3)
     assert (np.diff(new.accept.levels[:, RATES >= 1e-3]) <= 0).all()
@@ -78,18 +87,23 @@ def test_the_bound_allows_for_people_whose_pairs_rise_together():
 
 def test_with_many_people_the_rescaling_matches_scikit_learn():
     rng, same = np.random.default_rng(0), np.arange(600) < 200
-    scores, counts = rng.normal(2.0 * same), rng.integers(1, 4, 600)
+    X, counts = rng.normal([2, 1] * same[:, None]), rng.integers(1, 4, 600)
     weights = counts / np.where(same, counts[same].sum(), counts[~same].sum())
-    oracle = LogisticRegression(C=1e9, tol=1e-10).fit(scores[:, None], same, weights)
-    assert rescaling(scores, same, counts, 1e5) == pytest.approx([oracle.coef_[0, 0], oracle.intercept_[0]], abs=0.01)
-    assert rescaling(scores, same, counts, 1e-6) == pytest.approx([1, 0], abs=0.01)
+    oracle = LogisticRegression(C=1e9, tol=1e-10).fit(X, same, weights)
+    assert rescaling(*X.T, same, counts, 1e5) == pytest.approx(
+        np.insert(oracle.coef_[0], 1, oracle.intercept_), abs=0.01
+    )
+    assert rescaling(*X.T, same, counts, 1e-6) == pytest.approx([1, 0, 0], abs=0.01)
+    assert rescaling(X[:, 0], -X[:, 1], same, counts, 1e5)[2] == 0
 
 
 def test_a_rescaled_posterior_follows_its_formula():
     old = mien.load().decision.posterior
-    X = old.centre + np.random.default_rng(0).normal(size=(50, len(old.centre))) * old.spread
+    slopes, *standard = np.random.default_rng(0).normal(size=(51, len(old.centre)))
+    X = old.centre + standard * old.spread
     mean, variance = old.latent(X)
-    np.testing.assert_allclose(rescaled(old, 0.6, 2).latent(X), (0.6 * mean + 2, 0.36 * variance), rtol=1e-5, atol=1e-6)
+    expected = 0.6 * mean + 2 + standard @ slopes, 0.36 * variance
+    np.testing.assert_allclose(rescaled(old, 0.6, 2, slopes).latent(X), expected, rtol=1e-5, atol=1e-6)
 
 
 USUAL = {

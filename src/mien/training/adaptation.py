@@ -64,7 +64,8 @@ class _Bench:
     def candidate(self, embedding: Embedding, before: HeldOut, after: HeldOut) -> _Candidate:
         rng, members = np.random.default_rng(self.seed), len(set(self.faces.people))
         others: dict[str, Trials] = {other.name: trials_of(embedding, other, rng) for other in self.others}
-        old, new = self.base.decision, refit(self.base.decision, after.trials, [*others.values()], seed=self.seed)
+        old = self.base.decision
+        new = refit(old, embedding.similarity.counted, after.trials, [*others.values()], seed=self.seed)
         rates = np.maximum(supported(old, self.far), supported(new, self.far)).tolist()
         comparison = Comparison(before.figures(old, members, *rates), after.figures(new, members, *rates))
         figures = {name: measure(new, trials, self.far) for name, trials in others.items()}
