@@ -5,9 +5,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from mien.errors import DataError
 from mien.metrics.ddml_training import DDML
 from mien.metrics.euclidean import Euclidean
+from mien.metrics.joint_bayesian import JointBayesian
 from mien.metrics.whitened import WhitenedPCA
 
-ESTIMATORS = [WhitenedPCA(), DDML(), Euclidean()]
+ESTIMATORS = [WhitenedPCA(), DDML(), Euclidean(), JointBayesian()]
 
 
 @parametrize_with_checks(ESTIMATORS)

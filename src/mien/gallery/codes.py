@@ -47,6 +47,7 @@ class Coder:
     """`dimensions` has a row for each group, padded where `real` is false. Word w describes group `groups[w]`.
 
     `steps` undoes the channels' different roundings, so that the dimensions of a group can share a scale.
+    A pool that is a plain mean is shorter than a photo, and would seem near to every query. It is coded at `length`.
     """
 
     similarity: Similarity
@@ -54,6 +55,7 @@ class Coder:
     dimensions: Indices
     real: Bools
     groups: tuple[int, ...]
+    length: float | None
 
     @classmethod
     def of(cls, embedding: Embedding) -> "Coder":
@@ -68,18 +70,21 @@ class Coder:
         for _ in range(WORDS):
             groups.append(errors.index(max(errors)))
             errors[groups[-1]] *= _LEFT_OVER
-        return cls(embedding.similarity.fused, steps.astype(np.float32), dimensions, dimensions >= 0, tuple(groups))
+        population, fused = embedding.population, embedding.similarity.fused
+        length = len(population.variances) ** 0.5 / embedding.channels[0].step if population else None
+        return cls(fused, steps.astype(np.float32), dimensions, dimensions >= 0, tuple(groups), length)
 
     def encode(self, vectors: Vectors) -> tuple[Array, Array, Floats]:
         """The signs and scales, each `(len(vectors), WORDS)`, and the own terms."""
-        left = (vectors * self.steps)[:, self.dimensions] * self.real
+        values = self._scaled(vectors)
+        left = (values * self.steps)[:, self.dimensions] * self.real
         signs, scales = np.empty((len(vectors), WORDS), "<u8"), np.empty((len(vectors), WORDS), np.uint8)
         for word, group in enumerate(self.groups):
             part, real = left[:, group], self.real[group]
             signs[:, word] = _packed(part > 0)
             scales[:, word] = np.rint(np.abs(part).sum(axis=1) / (real.sum() * _SCALE_UNIT)).clip(0, 255)
             part -= np.where(part > 0, _SCALE_UNIT, -_SCALE_UNIT) * scales[:, word, None] * real
-        own = (np.square(vectors, dtype=np.float32) * self.similarity.own).sum(axis=1)
+        own = (np.square(values) * self.similarity.own).sum(axis=1)
         return signs, scales, own
 
     def estimate(self, query: Vectors, blocks: Array) -> Floats:
@@ -102,9 +107,15 @@ class Coder:
         _look_up(blocks.view(np.uint8).reshape(len(blocks), BLOCK.itemsize), tables, slots, scores)
         return scores
 
+    def _scaled(self, vectors: Vectors) -> Floats:
+        values = vectors.astype(np.float32)
+        if self.length:
+            values *= self.length / np.linalg.norm(values * (self.similarity.cross > 0), axis=-1, keepdims=True).clip(1)
+        return values
+
     def _weighted(self, query: Vectors) -> Floats:
         """What each word's signs are multiplied by."""
-        weighted: Floats = (query * self.similarity.cross / self.steps)[self.dimensions] * self.real
+        weighted: Floats = (self._scaled(query) * self.similarity.cross / self.steps)[self.dimensions] * self.real
         return weighted[list(self.groups)]
 
 

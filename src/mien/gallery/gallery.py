@@ -30,7 +30,7 @@ from mien.gallery.upgrade import Upgrade
 from mien.images import Source
 from mien.model.detectors import make_finder
 from mien.model.loading import load
-from mien.model.model import Model
+from mien.model.model import FORMER_BUNDLED, Model
 from mien.model.reading import Input
 from mien.model.result import Result
 from mien.model.template import Template, Templates
@@ -83,7 +83,7 @@ class Gallery:
 
     @property
     def notice(self) -> str | None:
-        return f"{self.label}: {upgrade.NOTICE}" if self.model.fingerprint == upgrade.FORMER_BUNDLED else None
+        return f"{self.label}: {upgrade.NOTICE}" if self.model.fingerprint == FORMER_BUNDLED else None
 
     def enroll(self, name: str, photos: Faces, *, face: str = "only", force: bool = False) -> Enrolment:
         """Add a template for each photo or clip, or for none if one can't be read. Repeats change nothing.

@@ -9,7 +9,6 @@ from mien.gallery.entries import Enrolment
 from mien.gallery.members import Members
 from mien.gallery.records import Stored
 
-FORMER_BUNDLED = "6cbd4beb041fc5ce"
 NOTICE = (
     "holds the model that mien used to bundle, which takes strangers in masks or dark glasses for one another; "
     "enrol its members again with `mien gallery upgrade GALLERY FOLDER`"

@@ -13,6 +13,7 @@ from scipy import linalg
 from mien._internal import kmeans
 from mien._internal.arrays import Array, Floats
 from mien._internal.linear import Linear
+from mien.errors import DataError
 from mien.metrics.appraisal import MEASURES, Appraisal
 from mien.metrics.base import Metric, Population, Similarity
 from mien.metrics.estimator import MetricEstimator
@@ -56,12 +57,14 @@ class JointBayesian(MetricEstimator):
         self.shrinkage = shrinkage
         self.random_state = random_state
 
-    def fit(self, X: Array, y: Array, *, nuisance: Array | None = None, weights: Array | float = 1.0) -> Self:
+    def fit(self, X: Array, y: Array | None, *, nuisance: Array | None = None, weights: Array | float = 1.0) -> Self:
         """Rows of `nuisance` are changes in `X` that should not matter, such as those that a mask makes.
 
         The mean of their outer products, each times its entry in `weights`, is added to the covariance within people.
         """
         X = self._validated(X, fitting=True)
+        if y is None:
+            raise DataError("JointBayesian requires y to be passed, but the target y is None")
         axes = principal_axes(X, self.components, self.random_state)[1]
         moved = None if nuisance is None else np.asarray(nuisance, np.float32) @ axes
         return self._solve(Scatter.of(X @ axes, np.asarray(y)), X, moved, weights, axes)

@@ -26,6 +26,7 @@ FORMER_BUNDLED = "6cbd4beb041fc5ce"
 """The fingerprint of the embedding that mien 0.1 bundled."""
 
 _MIXED_SHARE = 0.25  # of a pool's photos; someone with a smaller share barely moves its template
+_MIXED_FRR = 0.05  # a doubt about a pool costs less than a wrong `different`, so it needs less evidence
 _VERDICTS: dict[int, Verdict] = {1: "same", -1: "different", 0: "unsure"}
 
 
@@ -135,9 +136,8 @@ class Model:
         """Whether many photos speak against the most typical one. A pool of two people would pass for either."""
         stack = stack.take(distinct_rows(stack.vectors))
         typical = np.linalg.norm(stack.vectors.astype(np.float32) - pooled, axis=1).argmin(keepdims=True)
-        return bool(
-            len(stack) > 1 and (self.judge(stack, stack.take(typical)).for_different > 0).mean() >= _MIXED_SHARE
-        )
+        verdicts = self.decision.verdicts(self.judge(stack, stack.take(typical)), frr=_MIXED_FRR)
+        return bool(len(stack) > 1 and (verdicts < 0).mean() >= _MIXED_SHARE)
 
     def verify(
         self,

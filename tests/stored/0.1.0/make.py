@@ -1,6 +1,6 @@
 """Made the files in this folder from drawn faces. It runs only with the code of release 0.1.0 (commit ccfe0f8):
 
-    PYTHONPATH=checkout-of-ccfe0f8/src python make.py
+    PYTHONPATH=checkout-of-ccfe0f8/src:.. python make.py
 
 Never run it again to make a test pass: the files stand for those that users keep.
 """
@@ -12,62 +12,22 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
-import numpy as np
+from drawing import answer, drawn, embed, points
 from PIL import Image
 
 import mien
 from mien.bulk.embedding import embed_files, read_templates
-from mien.faces import ibug, landmark_training
+from mien.faces import landmark_training
 from mien.faces.aligned import CHIP, Crop
 from mien.faces.finder import FaceFinder
-from mien.faces.geometry import as_points
 from mien.model.faceset import gather
 from mien.model.loading import save_landmarks
 from mien.model.recipes import ChannelRecipe, Recipe, Stage
 from mien.model.training import train
 
-HERE, SIDE, FAR, FRR = Path(__file__).parent.resolve(), 96, 0.05, 0.05
+HERE, FAR, FRR = Path(__file__).parent.resolve(), 0.05, 0.05
 PROBES = {"ada-1": (1000, 0), "ada-2": (1000, 1), "ben-1": (1001, 0)}  # a person and a take that training never sees
 MEMBERS = {"Ada": [(1000, 2), (1000, 3), (1000, 4)], "Bén 李": [(1001, 1)], "Mixed": [(1002 + i, 0) for i in range(4)]}
-
-
-def ring(centre, width, height, points):
-    """Clockwise from the left, as iBUG numbers the eyes and lips."""
-    angles = np.linspace(0, 2 * np.pi, points, endpoint=False)
-    return centre - width * np.cos(angles) - 1j * height * np.sin(angles)
-
-
-def drawn(person, take):
-    """A cartoon and its 68 landmarks. The person sets its proportions and blotches, and the take its pose and noise."""
-    own, chance = np.random.default_rng(person), np.random.default_rng([person, take, 1])
-    jaw, eyes, nose, mouth = own.uniform(0.88, 1.12, 4)
-    arc, brow = np.linspace(0, np.pi, 17), np.linspace(-0.12, 0.12, 5) - 0.03j * np.sin(np.linspace(0, np.pi, 5))
-    parts = [
-        -0.5 * jaw * np.cos(arc) + 1j * (0.75 * np.sin(arc) - 0.25),
-        *(brow + side * 0.23 * eyes - 0.45j for side in (-1, 1)),
-        1j * np.linspace(-0.32, -0.08, 4),
-        np.linspace(-0.1, 0.1, 5) * nose,
-        *(ring(side * 0.22 * eyes - 0.32j, 0.08, 0.04, 6) for side in (-1, 1)),
-        ring(0.18j, 0.19 * mouth, 0.07, 12),
-        ring(0.18j, 0.14 * mouth, 0.02, 8),
-    ]
-    zoom = 62 * np.exp(complex(*chance.normal(0, 0.03, 2)))
-    centre = SIDE / 2 + 1j * SIDE / 2 + complex(*chance.normal(0, 1.5, 2))
-    skin = 150 + 150 * cv2.GaussianBlur(own.normal(size=(SIDE, SIDE)), (0, 0), 2)
-    a = zoom / 62
-    b = centre - a * SIDE / 2 * (1 + 1j)
-    turn = np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
-    image = cv2.warpAffine(skin, turn, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT).clip(0, 255).astype(np.uint8)
-    for number, part in enumerate(parts):
-        line = np.rint(16 * as_points(zoom * part + centre)).astype(np.int32)
-        cv2.polylines(image, [line], number > 4, 40, 2, cv2.LINE_AA, 4)
-    image = image * chance.uniform(0.8, 1.1) + chance.normal(0, 9, image.shape)
-    return image.clip(0, 255).astype(np.uint8), (zoom * np.concatenate(parts) + centre).astype(np.complex64)
-
-
-def points(shape, five):
-    return as_points(ibug.five_points(shape) if five else shape).astype(float).round(2).tolist()
 
 
 def locator(feature):
@@ -108,15 +68,6 @@ def recipes():
         Recipe("slbfle", "", slbfle, plain),
         Recipe("baselines", "", tuple(baselines), plain),
     ]
-
-
-def embed(model, person, take):
-    image, shape = drawn(person, take)
-    return model.embed(image, landmarks=points(shape, model.finder.locator is None))
-
-
-def answer(result):
-    return {"verdict": result.verdict, "score": result.score, "probability": result.probability}
 
 
 def make_model(recipe, finder):

@@ -20,7 +20,7 @@ from mien.evaluation.figures import (
     verdict_shares,
 )
 from mien.evaluation.judging import ROWS, Answers, answer_later, answer_pairs, templates_of
-from mien.evaluation.measures import FoldAccuracy, ScoreCounts, ScoreTally, fold_accuracy
+from mien.evaluation.measures import ScoreCounts, ScoreTally, fold_accuracy
 from mien.evaluation.method import Method, System, describe
 from mien.evaluation.omissions import Omissions
 from mien.evaluation.outcome import Evaluation
@@ -36,26 +36,27 @@ def evaluate_listed(bench: Bench, listed: PairList, system: System, notes: Seque
     (a, b), same, tally = listed.pairs[listed.tested].T, listed.same[listed.tested], ScoreTally()
     answers: Doubles | Answers
     more: Figures = {}
+    how = "For accuracy, each fold's threshold is the best on the other folds."
     if isinstance(system, Method) and system.protocol != "unrestricted":
         answers = scores = fused_scores(bench, listed, system)
         counts = _counted(scores, same)
         tally.add(scores, same, a, b)
-        accuracy, impostors = fold_accuracy(scores, same, listed.parts, balanced=listed.balanced), None
-        how = "Each fold's threshold is the best on the other folds."
+        impostors = None
     else:
         answers, impostors, impostor_verdicts = _answers(bench, listed, system)
         scores, scored = answers.score, ~np.isnan(answers.score)
         counts = _counted(scores, same)
         tally.add(scores, same, a, b, answers.probability)
         parts = [ScoreCounts.of(scores[here], same[here]) for here in listed.parts == np.unique(listed.parts)[:, None]]
-        accuracy = FoldAccuracy(tuple(part.accuracy(0, balanced=listed.balanced) for part in parts), (0.0,))
         impostors += ScoreCounts.of(scores[same], same[same])
         verdicts = count_verdicts(answers.verdict[scored], same[scored])
         more = verdict_figures(verdicts, tally.reliability, counts)
         more |= verdict_shares(np.stack([impostor_verdicts, verdicts[1]]), listed.impostor_pairs, counts.same_pairs)
         counted = int(impostor_verdicts.sum())
         more |= {"false_accept_rate": int(impostor_verdicts[-1]) / counted, "stranger_pairs": counted}
-        how = "Accuracy is at probability 0.5. Rates for strangers are over all pairs of two people in a fold."
+        more["accuracy_at_even_odds"] = float(np.mean([part.accuracy(0, balanced=listed.balanced) for part in parts]))
+        how += " Rates for strangers are over all pairs of two people in a fold."
+    accuracy = fold_accuracy(scores, same, listed.parts, balanced=listed.balanced)
     figures = {
         "accuracy": accuracy.mean,
         "standard_error": accuracy.standard_error if len(accuracy.folds) > 1 else None,
