@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mien._internal.arrays import Doubles, Indices
+from mien._internal.arrays import Bools, Doubles, Indices
 from mien.collection.neighbours import as_pairs, judge_rows, nearest
-from mien.model.decision import DEFAULT_FAR
+from mien.model.decision import DEFAULT_FAR, Judgements
 from mien.model.model import Model
 from mien.model.template import Template, Templates
 
@@ -18,7 +18,7 @@ MISFILED_SHARE = 0.05
 LEAST_PROBABILITY = 0.15
 """A photo is listed from this probability up, since a missed one costs more than a needless look."""
 
-FALSE_PAIRS = 0.02
+FALSE_PAIRS = 0.01
 """The share of people who may wrongly be said to be someone else in the folder."""
 
 _POOLED = 16  # faces that stand for a person
@@ -92,17 +92,19 @@ def _fits(
     return chosen, scores
 
 
-def _level(model: Model, people: int) -> Doubles:
-    """What one of so many people must pass to be named."""
+def _passes(model: Model, judged: Judgements, people: int) -> Bools:
+    """Whether each score is enough to point to one of so many people. It asks less than a verdict, as a user checks."""
     accept = model.decision.accept
-    return accept.at(max(min(FALSE_PAIRS / people, DEFAULT_FAR), accept.least_rate))
+    levels = accept.at(max(min(FALSE_PAIRS / people, DEFAULT_FAR), accept.least_rate))
+    passes: Bools = judged.score > np.maximum(levels[judged.pooled.astype(np.intp)], 0)
+    return passes
 
 
 def _same_people(model: Model, pools: Templates, jobs: int | None) -> list[tuple[int, int]]:
     pairs = as_pairs(np.arange(len(pools)), nearest(model, pools, pools, _NEIGHBOURS + 1, jobs))
     pairs = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0)
     judged = judge_rows(model, pools, pools, pairs, jobs)
-    passed = np.flatnonzero(judged.accepted(_level(model, len(pools))))
+    passed = np.flatnonzero(_passes(model, judged, len(pools)))
     return [(a, b) for a, b in pairs[passed[np.argsort(-judged.score[passed], kind="stable")]].tolist()]
 
 
@@ -126,7 +128,7 @@ def _doubts(
     alike = [a * len(pools) + b for pair in twins for a, b in (pair, pair[::-1])]
     itself = (others == people[:, None]) | np.isin(named, alike)
     scores = np.where(itself, -np.inf, judged.mean.reshape(others.shape))
-    passed = judged.accepted(_level(model, len(pools))).reshape(others.shape) & ~itself
+    passed = _passes(model, judged, len(pools)).reshape(others.shape) & ~itself
     elsewhere = np.logaddexp(0, np.logaddexp.reduce(scores, axis=1) - math.log(len(pools)))
     odds = math.log(MISFILED_SHARE / (1 - MISFILED_SHARE) / 2) + elsewhere - own
     doubts = []

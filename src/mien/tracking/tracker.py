@@ -20,7 +20,7 @@ MOST_KEPT = 16
 """The frames that a track's template is pooled from. So a long track has no more chances to match than a short one."""
 
 # The false-accept rates at which a face continues a track: from where the track was, and from anywhere.
-_NEARBY_FAR, _ANYWHERE_FAR = 1e-3, 1e-5
+_NEARBY_FAR, _ANYWHERE_FAR = 5e-3, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,10 @@ class Tracker:
         return {int(row): tracks[column] for row, column in zip(rows, columns, strict=True) if allowed[row, column]}
 
     def _alike(self, judged: Judgements, near: Bools) -> Bools:
-        return judged.accepted(self._anywhere) | (near & judged.accepted(self._nearby))
+        """By the score alone. A verdict also wants certainty, which frames that share all their conditions lack."""
+        pooled = judged.pooled.astype(np.intp)
+        alike: Bools = judged.score > np.maximum(np.where(near, self._nearby[pooled], self._anywhere[pooled]), 0)
+        return alike
 
     def _close(self, ended: Sequence[_Track]) -> list[Appearance]:
         appearances = []
