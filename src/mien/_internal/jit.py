@@ -1,4 +1,4 @@
-"""The one way in which hot loops are compiled."""
+"""How hot loops are compiled."""
 
 import logging
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from mien._internal.sources import imports_digest
 
@@ -45,6 +46,12 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         self._imports = imports_digest(function.__code__.co_filename)
 
+    def load_overload(self, signature: object, target_context: object) -> Any:
+        """As Numba's, but without importing all that it needs only to compile, which includes SciPy's algebra."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)
+
     def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
         return *super()._index_key(signature, codegen), self._imports
 
@@ -55,7 +62,25 @@ def kernel(function: Function) -> Function:
     The cache is in NUMBA_CACHE_DIR, else beside the source, else in the user's cache folder: the first that is
     writable. A kernel may use the kernels and constants of other modules: it is compiled again when they change.
     """
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    return _cached(function, _FAST_MATH)
+
+
+def exact_kernel(function: Function) -> Function:
+    """A `kernel` that rounds each operation as written, so that every processor gives the same bits.
+
+    The detector and the landmarks need that. They sample pixels where their last estimate lay and round them to
+    bytes, again and again, so a difference in the last bit grows to a fraction of a pixel, and moves the scores.
+    """
+    return _cached(function, False)
+
+
+def inlined(function: Function) -> Function:
+    """A part of kernels, which rounds as its caller does. It compiles faster than a kernel of its own."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def _cached(function: Function, fastmath: set[str] | bool) -> Function:
+    compiled = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
         compiled._cache = _Cache(function)  # what `enable_caching` does, with Numba's own class
         _announcer.messages[compiled] = _CACHED

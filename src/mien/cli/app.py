@@ -33,13 +33,14 @@ COMMANDS = {
 }
 
 
-def make_app() -> typer.Typer:
+def make_app(wanted: str = "") -> typer.Typer:
+    """With every command or, which is quicker, with only the one that is `wanted`."""
     app = typer.Typer(
         add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
     )
     app.callback()(_root)
-    for name, place in COMMANDS.items():
-        command = pkgutil.resolve_name(f"mien.cli.{place}")
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        command = pkgutil.resolve_name(f"mien.cli.{COMMANDS[name]}")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -41,7 +41,7 @@ def main(args: Sequence[str] | None = None) -> int:
     logging.getLogger("mien").setLevel(logging.INFO)
     logging.getLogger("mien").addHandler(_NOTES)
     try:
-        status = typer.main.get_command(make_app()).main(args or ["--help"], "mien", standalone_mode=False)
+        status = typer.main.get_command(make_app(*args[:1])).main(args or ["--help"], "mien", standalone_mode=False)
         sys.stdout.flush()
         return int(status or 0) if args else FAILED
     except KeyboardInterrupt:
