@@ -31,3 +31,11 @@ def test_the_largest_sums_do_not_overflow(inputs, value):
 def test_an_output_without_weights_is_its_offset():
     linear = Linear.quantise(np.zeros((4, 2)), np.ones(4), 3.0)
     assert linear.apply(np.ones((1, 4), np.float32)).tolist() == [[3, 3]]
+
+
+@pytest.mark.parametrize("inputs", [5, 32, 63, 200])
+def test_a_row_gives_the_same_bits_alone_and_among_others(inputs):
+    rng = np.random.default_rng(0)
+    linear = Linear.quantise(rng.normal(size=(2, inputs, 6)), np.zeros(2 * inputs))
+    x = rng.normal(size=(19, 2 * inputs))
+    np.testing.assert_array_equal(linear.apply(x), [linear.apply(row[None])[0] for row in x])

@@ -10,7 +10,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _WORD = ir.IntType(32)
 
@@ -89,22 +90,49 @@ def filled(_: Any, value: Any, count: Any) -> Any:
     )
 
 
+def _paired(builder: Any, add: Callable[..., Any], vector: Any) -> Any:
+    return add(*(_picked(builder, vector, list(range(first, vector.type.count, 2))) for first in (0, 1)))
+
+
 @_operation
 def paired_products(_: Any, a: Any, b: Any) -> Any:
     """a[2i] b[2i] + a[2i + 1] b[2i + 1] in 32 bits, for signed integers of up to 16. One instruction on x86."""
 
     def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         products = builder.mul(*(builder.sext(each, ir.VectorType(_WORD, a.count)) for each in arguments))
-        return builder.add(*(_picked(builder, products, list(range(first, a.count, 2))) for first in (0, 1)))
+        return _paired(builder, builder.add, products)
 
     return Lanes(types.int32, a.count // 2)(a, b), write
 
 
 @_operation
+def paired_sums(_: Any, a: Any) -> Any:
+    """a[2i] + a[2i + 1], for floating-point lanes."""
+    return Lanes(a.dtype, a.count // 2)(a), lambda _, builder, __, given: _paired(builder, builder.fadd, given[0])
+
+
+@_operation
 def floats(_: Any, lanes: Any) -> Any:
-    """Signed integers in single precision."""
+    """Integers or doubles in single precision."""
     kind = Lanes(types.float32, lanes.count)
-    return kind(lanes), lambda context, builder, _, given: builder.sitofp(given[0], context.get_value_type(kind))
+
+    def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        given = lanes.dtype
+        convert = builder.fptrunc if given == types.float64 else builder.sitofp if given.signed else builder.uitofp
+        return convert(arguments[0], context.get_value_type(kind))
+
+    return kind(lanes), write
+
+
+@_operation
+def roots(_: Any, lanes: Any) -> Any:
+    """The square roots of single-precision lanes."""
+
+    def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        return builder.call(get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{lanes.count}f32"), arguments)
+
+    return lanes(lanes), write
 
 
 @_operation
@@ -121,32 +149,28 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @_operation
 def total(_: Any, lanes: Any) -> Any:
-    """The sum of a power of two of floating-point lanes."""
+    """The sum of a power of two of lanes, in their own type."""
 
     def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         vector, count = arguments[0], lanes.count
+        add = builder.fadd if isinstance(lanes.dtype, types.Float) else builder.add
         while count := count // 2:
-            vector = builder.fadd(*(_picked(builder, vector, list(range(at, at + count))) for at in (0, count)))
+            vector = add(*(_picked(builder, vector, list(range(at, at + count))) for at in (0, count)))
         return builder.extract_element(vector, _WORD(0))
 
-    return types.float32(lanes), write
+    return lanes.dtype(lanes), write
 
 
-def _elementwise(on_integers: Callable[..., Any], on_floats: Callable[..., Any]) -> Any:
-    def typed(_: Any, a: Any, b: Any) -> Any:
-        def write(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-            return instruction(builder, arguments[0], _spread(context, builder, arguments[1], b, a))
-
+def _give(symbol: Callable[..., Any], on_integers: Callable[..., Any], on_floats: Callable[..., Any]) -> None:
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b = signature.args
         instruction = on_floats if isinstance(a.dtype, types.Float) else on_integers
-        return a(a, b), write
+        return instruction(builder, arguments[0], _spread(context, builder, arguments[1], b, a))
 
-    return _operation(typed)
-
-
-def _give(symbol: Callable[..., Any], operation: Any) -> None:
-    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if isinstance(a, Lanes) else None)
+    type_callable(symbol)(lambda _: lambda a, b: a if isinstance(a, Lanes) else None)
+    lower_builtin(symbol, Lanes, types.Any)(write)
 
 
-_give(operator.add, _elementwise(ir.IRBuilder.add, ir.IRBuilder.fadd))
-_give(operator.sub, _elementwise(ir.IRBuilder.sub, ir.IRBuilder.fsub))
-_give(operator.mul, _elementwise(ir.IRBuilder.mul, ir.IRBuilder.fmul))
+_give(operator.add, ir.IRBuilder.add, ir.IRBuilder.fadd)
+_give(operator.sub, ir.IRBuilder.sub, ir.IRBuilder.fsub)
+_give(operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul)

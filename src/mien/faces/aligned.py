@@ -1,5 +1,6 @@
 """Aligned faces: the common input of every descriptor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -14,6 +15,10 @@ class Aligned:
 
     images: Bytes
     landmarks: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["Aligned"]) -> "Aligned":
+        return cls(np.concatenate([each.images for each in parts]), np.concatenate([each.landmarks for each in parts]))
 
     def __len__(self) -> int:
         return len(self.images)

@@ -11,11 +11,12 @@ from functools import partial
 
 import numpy as np
 
-from mien._internal.arrays import Array, Bytes, Floats
+from mien._internal.arrays import Array, Bytes, Doubles, Floats
 from mien.faces.channels import CELL, channels
-from mien.faces.check import MIDDLE, FaceCheck, Perceptron, corrected
+from mien.faces.check import MIDDLE, FaceCheck, corrected
 from mien.faces.detection import Detection, Sweep, apart_from, best_rotation, smallest_face, suppress, upright_copy
 from mien.faces.geometry import Transform, fill_box
+from mien.faces.perceptron import Perceptron
 from mien.faces.pyramid import Pyramid
 from mien.faces.trees import FEATURES, WINDOW, Trees
 
@@ -92,29 +93,27 @@ class Cascade:
         poses, odds = self.examine(pyramid, np.array([(a * size, box[1] + 1j * a * drop) for size, drop in starts]))
         return _detections(poses[:1], odds[:1], self.cutoffs.face - _BOX_CREDIT)
 
-    def examine(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Floats]:
+    def examine(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Doubles]:
         """The places near `poses` that may be faces, and the log-odds that they are."""
-        odds: Floats = np.empty(0, np.float32)
+        odds: Doubles = np.empty(0)
         for look in (self.check.glance, self.check.study):
             if not len(poses):
                 break
             poses, odds = look(pyramid, poses)
             odds = odds + _size_prior(poses, pyramid.grey)
-            likely = odds >= self.cutoffs.glance
-            poses, odds = poses[likely], odds[likely]
-            best = suppress(poses, odds, _CLUSTER)
+            best = suppress(poses, odds, _CLUSTER, least=self.cutoffs.glance)
             poses, odds = poses[best], odds[best]
         return poses, odds
 
 
-def _detections(poses: Array, odds: Floats, least: float) -> list[Detection]:
+def _detections(poses: Array, odds: Doubles, least: float) -> list[Detection]:
     found = zip(poses.tolist(), odds.tolist(), strict=True)
     return [Detection((a, b), score) for (a, b), score in found if score >= least]
 
 
-def _size_prior(poses: Array, grey: Bytes) -> Floats:
+def _size_prior(poses: Array, grey: Bytes) -> Doubles:
     """A photo has far more small windows than large ones, so a small one needs more evidence."""
-    return np.asarray(_PRIOR * np.log(np.abs(poses[:, 0]) / math.sqrt(grey.size)), np.float32)
+    return np.array([_PRIOR * math.log(abs(a) / math.sqrt(grey.size)) for a in poses[:, 0].tolist()])
 
 
 def face_widths(grey: Bytes) -> list[float]:
@@ -130,21 +129,21 @@ def scan(trees: Trees, pyramid: Pyramid, widths: Sequence[float], turns: int = 0
     for width in widths:
         picture, to_photo = upright_copy(pyramid, width / FACE, turns)
         places, features = trees.scan(channels(picture[None], _MARGIN)[0])
-        found = np.empty((len(places), 2), np.complex128)
-        found[:, 0], found[:, 1] = width * 1j**turns, to_photo(places @ _STRIDES + _FIRST_FACE)
-        poses.append(found)
-        windows.append(features)
+        if len(places):
+            first, below, beside = (to_photo(_FIRST_FACE + step) for step in (0, 1j * CELL, CELL))
+            poses.append(places.dot([[0, below - first], [0, beside - first]]) + [width * 1j**turns, first])  # noqa: RUF005
+            windows.append(features)
     return np.concatenate(poses), np.concatenate(windows)
 
 
 def candidates(screen: Perceptron, least: float, poses: Array, windows: Floats) -> Array:
     """The corrected pose of the best in each cluster of the windows that the `screen` scores at `least`."""
     outputs = screen.apply(windows)
-    passed = outputs[:, 0] >= least
-    poses = corrected(poses[passed], outputs[passed])
-    best: Array = poses[suppress(poses, outputs[passed, 0], _CLUSTER)]
+    kept = np.flatnonzero(outputs[:, 0] >= least)
+    poses, outputs = poses.take(kept, axis=0), outputs.take(kept, axis=0)
+    poses = corrected(poses, outputs)
+    best: Array = poses.take(suppress(poses, outputs[:, 0], _CLUSTER), axis=0)
     return best
 
 
-_STRIDES = np.array([1j * CELL, CELL])
 _FIRST_FACE = ((CELL * (WINDOW + 1) - 1) / 2 - _MARGIN) * (1 + 1j) - FACE * MIDDLE

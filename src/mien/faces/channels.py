@@ -9,15 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien._internal.arrays import Bytes, Floats
-from mien._internal.jit import kernel
-from mien._internal.lanes import load, store, where_less
+from mien._internal.jit import exact_kernel, inlined
+from mien._internal.lanes import filled, floats, load, paired_sums, roots, store, where_less
 
 Channels = NDArray[np.int8]
 
 CELL, CHANNELS, LEVELS = 4, 10, 128
 _DIRECTIONS, _STRENGTH, _BRIGHTNESS = 8, 8, 9
-_COSINES, _SINES = (part(np.arange(_DIRECTIONS) * np.pi / 4).astype(np.float32) for part in (np.cos, np.sin))
 _LANES = 16
+_SPAN = CELL * _LANES  # the pixels across so many cells
+_RISING = np.tile(np.array([1, 1, 3, 3], np.float32), _LANES + 1)  # for half a cell; shifted by 2, for the other
+_GAINS = np.array([1, 2**0.5] * 4 + [1, 1], np.float32) / 256
 _NOISE = 0.03  # the gradient of a flat patch, which must not be scaled up to that of an edge
 
 
@@ -30,119 +32,134 @@ def channels(pictures: Bytes, margin: int = 0, overall: float = 0.0) -> Channels
 
     `overall` is how far gradients are weighed against the whole picture's, rather than against those nearby.
     """
-    rows, columns = (cells_in(side + 2 * margin) for side in pictures.shape[1:])
-    planes = np.empty((len(pictures), CHANNELS, rows, columns), np.int8)
-    _channels(np.ascontiguousarray(pictures), margin, np.float32(overall), planes)
-    return planes
+    count, height, width = pictures.shape
+    rows, columns = cells_in(height + 2 * margin), cells_in(width + 2 * margin)
+    cells = np.zeros((count, CHANNELS, rows * columns + _LANES), np.float32)
+    planes = np.empty((count, CHANNELS, rows * columns), np.int8)
+    _pool(np.ascontiguousarray(pictures), margin, rows, columns, cells)
+    _normalise(cells, rows, columns, overall, planes)
+    return planes.reshape(count, CHANNELS, rows, columns)
 
 
-@kernel
-def _channels(pictures: Bytes, margin: int, overall: np.float32, planes: Channels) -> None:
-    rows, columns = planes.shape[2:]
-    width = CELL * (columns + 1)
-    tones = np.zeros((CELL + 2, width + 2 + _LANES), np.float32)
-    strips = np.zeros((2, CHANNELS, width + _LANES), np.float32)
-    cells = np.zeros((CHANNELS, rows, columns), np.float32)
-    for index in range(len(pictures)):
+@exact_kernel
+def _pool(pictures: Bytes, margin: int, rows: int, columns: int, cells: Floats) -> None:
+    """Four rows of pixels finish one row of cells, in the first half of `strips`, and begin the next, in the second.
+
+    Whole vectors are stored, so each row runs over into the room of the next.
+    """
+    count, height, width = pictures.shape
+    line, stride = width + 2 * margin + 2 + 2 * _LANES, CELL * (columns + 1) + _SPAN
+    tones, strips = np.zeros((CELL + 2) * line, np.float32), np.zeros(2 * CHANNELS * stride, np.float32)
+    for index in range(count):
         for row in range(rows + 1):
             for j in range(CELL + 2):
-                y = min(max(CELL * row + j - 1 - margin, 0), pictures.shape[1] - 1)
-                _tone(pictures[index, y], margin + 1, tones[j])
-            _pool_down(tones, width, strips)
-            if row:
-                _pool_across(strips, cells, row - 1)
-        _normalise(cells, overall, planes[index])
+                y = min(max(CELL * row + j - 1 - margin, 0), height - 1)
+                _tone(pictures, index, y, margin + 1, tones, j * line)
+            for x in range(0, CELL * (columns + 1), _LANES):
+                _pool_down(tones, line, x, strips, stride)
+            for channel in range(CHANNELS if row else 0):
+                for i in range(0, columns, _LANES):
+                    at, to = channel * stride + CELL * i, (index * CHANNELS + channel) * cells.shape[2]
+                    first, last = load(strips, at, _SPAN), load(strips, at + CELL, _SPAN)
+                    weighted = first * load(_RISING, 0, _SPAN) + last * load(_RISING, 2, _SPAN)
+                    store(cells, to + (row - 1) * columns + i, paired_sums(paired_sums(weighted)) * _GAINS[channel])
 
 
-@kernel
-def _tone(greys: Bytes, margin: int, tones: Floats) -> None:
-    count = min(len(greys), len(tones) - margin)
-    inner, after = tones[margin:], tones[margin + count :]
-    for x in range(count):
-        inner[x] = np.sqrt(np.float32(greys[x]) + np.float32(2))
-    first, last = inner[0], inner[count - 1]
-    for x in range(margin):
-        tones[x] = first
-    for x in range(len(after)):
-        after[x] = last
+@inlined
+def _tone(pictures: Bytes, index: int, y: int, margin: int, tones: Floats, to: int) -> None:
+    """The square roots of one row, with its ends repeated for `margin` pixels."""
+    _, height, width = pictures.shape
+    start = (index * height + y) * width
+    first = np.sqrt(np.float32(pictures[index, y, 0]) + np.float32(2))
+    last = np.sqrt(np.float32(pictures[index, y, width - 1]) + np.float32(2))
+    for x in range(0, margin, _LANES):
+        store(tones, to + x, filled(first, _LANES))
+    if start + width + _LANES <= pictures.size:
+        for x in range(0, width, _LANES):
+            store(tones, to + margin + x, roots(floats(load(pictures, start + x, _LANES)) + 2))
+    else:
+        for x in range(width):
+            tones[to + margin + x] = np.sqrt(np.float32(pictures[index, y, x]) + np.float32(2))
+    for x in range(0, margin, _LANES):
+        store(tones, to + margin + width + x, filled(last, _LANES))
 
 
-@kernel
-def _pool_down(tones: Floats, width: int, strips: Floats) -> None:
-    """Four rows of pixels finish one row of cells, in `strips[0]`, and begin the next, in `strips[1]`."""
-    line, stride = tones.shape[1], strips.shape[2]
-
-    def gradient(at: int) -> tuple[Floats, Floats]:
-        across = load(tones, at + 1, _LANES) - load(tones, at - 1, _LANES)
-        return across, load(tones, at + line, _LANES) - load(tones, at - line, _LANES)
-
-    def share(gradient: tuple[Floats, Floats], direction: int) -> Floats:
-        """A gradient is the sum of two vectors in the nearest two of the eight directions. This is one's length."""
-        cosine, sine = _COSINES[direction], _SINES[direction]
-        one = gradient[0] * (cosine + sine) + gradient[1] * (sine - cosine)
-        other = gradient[0] * (cosine - sine) + gradient[1] * (sine + cosine)
-        least = where_less(one, other, one, other)
-        return where_less(least, 0, 0, least)  # type: ignore[no-any-return]
-
-    def add(at: int, upper: Floats, lower: Floats) -> None:
-        store(strips, at, load(strips, CHANNELS * stride + at, _LANES) + upper * 3 + lower)
-        store(strips, CHANNELS * stride + at, upper + lower * 3)
-
-    for x in range(0, width, _LANES):
-        p, q, r, s = line + x + 1, 2 * line + x + 1, 3 * line + x + 1, 4 * line + x + 1
-        a, b, c, d = gradient(p), gradient(q), gradient(r), gradient(s)
-        for way in range(_DIRECTIONS):
-            add(way * stride + x, share(a, way) + share(b, way), share(c, way) + share(d, way))
-        upper, lower = load(tones, p, _LANES) + load(tones, q, _LANES), load(tones, r, _LANES) + load(tones, s, _LANES)
-        add(_BRIGHTNESS * stride + x, upper, lower)
+@inlined
+def _pool_down(tones: Floats, line: int, x: int, strips: Floats, stride: int) -> None:
+    """A gradient is the sum of a vector along an axis and one along a diagonal. Each direction gets their lengths."""
+    for diagonal in range(2):
+        a = b = c = d = next_a = next_b = next_c = next_d = filled(np.float32(0), _LANES)
+        for j in range(CELL):
+            at = (j + 1) * line + x + 1
+            p = load(tones, at + 1, _LANES) - load(tones, at - 1, _LANES)
+            q = load(tones, at + line, _LANES) - load(tones, at - line, _LANES)
+            if not diagonal:
+                p, q = p - q, p + q
+            plus_p, plus_q = where_less(p, 0, 0, p), where_less(q, 0, 0, q)
+            minus_p, minus_q = plus_p - p, plus_q - q
+            one, two = where_less(plus_p, plus_q, plus_p, plus_q), where_less(plus_q, minus_p, plus_q, minus_p)
+            three, four = where_less(minus_p, minus_q, minus_p, minus_q), where_less(minus_q, plus_p, minus_q, plus_p)
+            if j < CELL // 2:
+                a, b, c, d = a + one, b + two, c + three, d + four
+            else:
+                next_a, next_b, next_c, next_d = next_a + one, next_b + two, next_c + three, next_d + four
+        for quarter, (upper, lower) in enumerate(((a, next_a), (b, next_b), (c, next_c), (d, next_d))):
+            _add(strips, (2 * quarter + diagonal) * stride + x, stride, upper, lower)
+    upper = load(tones, line + x + 1, _LANES) + load(tones, 2 * line + x + 1, _LANES)
+    lower = load(tones, 3 * line + x + 1, _LANES) + load(tones, 4 * line + x + 1, _LANES)
+    _add(strips, _BRIGHTNESS * stride + x, stride, upper, lower)
 
 
-@kernel
-def _pool_across(strips: Floats, cells: Floats, row: int) -> None:
-    for channel in range(CHANNELS):
-        if channel != _STRENGTH:
-            strip, out = strips[0, channel], cells[channel, row]
-            for i in range(len(out)):
-                outer = strip[4 * i] + strip[4 * i + 1] + strip[4 * i + 6] + strip[4 * i + 7]
-                inner = strip[4 * i + 2] + strip[4 * i + 3] + strip[4 * i + 4] + strip[4 * i + 5]
-                out[i] = (outer + np.float32(3) * inner) * np.float32(1 / 256)
+@inlined
+def _add(strips: Floats, at: int, stride: int, upper: Floats, lower: Floats) -> None:
+    store(strips, at, load(strips, CHANNELS * stride + at, _LANES) + upper * 3 + lower)
+    store(strips, CHANNELS * stride + at, upper + lower * 3)
 
 
-@kernel
-def _nearby(plane: Floats) -> Floats:
-    """The mean of each 3 x 3 cells, with edges repeated, row after row."""
-    rows, columns = plane.shape
-    sums, means = np.empty(columns + 2, np.float32), np.empty((rows, columns), np.float32)
+@exact_kernel
+def _normalise(cells: Floats, rows: int, columns: int, overall: float, planes: Channels) -> None:
+    count, room, top = rows * columns, cells.shape[2], np.float32(LEVELS - 1)
+    sums, nearby = np.zeros(rows * (columns + 2) + _LANES, np.float32), np.zeros(2 * room, np.float32)
+    for index in range(len(cells)):
+        first, whole = index * CHANNELS * room, 0.0
+        for i in range(0, count, _LANES):
+            strength = load(cells, first + i, _LANES)
+            for way in range(1, _DIRECTIONS):
+                strength = strength + load(cells, first + way * room + i, _LANES)
+            store(cells, first + _STRENGTH * room + i, strength)
+        for i in range(count if overall else 0):
+            whole += cells[index, _STRENGTH, i]
+        for half in range(2):
+            _nearby(cells, first + (_STRENGTH + half) * room, rows, columns, sums, nearby, half * room)
+        floor, local = np.float32(overall * whole / count + _NOISE), np.float32(1 - overall)
+        for i in range(count):
+            nearby[i] = scale = np.float32(1) / (local * nearby[i] + floor)
+            brighter = cells[index, _BRIGHTNESS, i] - nearby[np.uint64(room + i)]
+            contrast = np.float32(64) + np.float32(48) * brighter * scale
+            cells[index, _BRIGHTNESS, i] = min(max(contrast, np.float32(0)), top)
+        for i in range(0, count, _LANES):
+            for way in range(_DIRECTIONS):
+                at = first + way * room + i
+                store(cells, at, roots(load(cells, at, _LANES) * load(nearby, i, _LANES)) * 100)
+            at = first + _STRENGTH * room + i
+            store(cells, at, roots(roots(load(cells, at, _LANES))) * 80)
+        for channel in range(CHANNELS):
+            for i in range(count):
+                planes[index, channel, i] = np.int32(min(cells[index, channel, i], top))
+
+
+@inlined
+def _nearby(cells: Floats, first: int, rows: int, columns: int, sums: Floats, means: Floats, to: int) -> None:
+    """The mean of each 3 x 3 cells of the plane that begins at `first`, with edges repeated."""
     for y in range(rows):
-        above, row, below, out = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, rows - 1)], means[y]
-        for x in range(columns):
-            sums[x + 1] = above[x] + row[x] + below[x]
-        sums[0], sums[columns + 1] = sums[1], sums[columns]
-        for x in range(columns):
-            out[x] = (sums[x] + sums[x + 1] + sums[x + 2]) * np.float32(1 / 9)
-    return means.reshape(-1)
-
-
-@kernel
-def _normalise(cells: Floats, overall: np.float32, planes: Channels) -> None:
-    values, out = cells.reshape(CHANNELS, -1), planes.reshape(CHANNELS, -1)
-    count, strength, top = values.shape[1], values[_STRENGTH], np.float32(LEVELS - 1)
-    whole = np.float32(0)
-    for i in range(count):
-        strength[i] = 0
-    for way in range(_DIRECTIONS):
-        for i in range(count):
-            strength[i] += values[way, i]
-            whole += values[way, i]
-    scales, around = _nearby(cells[_STRENGTH]), _nearby(cells[_BRIGHTNESS])
-    floor = np.float32(overall * whole / count + _NOISE)
-    for i in range(count):
-        scales[i] = np.float32(1) / ((np.float32(1) - overall) * scales[i] + floor)
-    for way in range(_DIRECTIONS):
-        for i in range(count):
-            out[way, i] = np.int32(min(np.float32(100) * np.sqrt(values[way, i] * scales[i]), top))
-    for i in range(count):
-        out[_STRENGTH, i] = np.int32(min(np.float32(80) * np.sqrt(np.sqrt(strength[i])), top))
-    for i in range(count):
-        contrast = np.float32(64) + np.float32(48) * (values[_BRIGHTNESS, i] - around[i]) * scales[i]
-        out[_BRIGHTNESS, i] = np.int32(min(max(contrast, np.float32(0)), top))
+        at, start = first + y * columns, y * (columns + 2) + 1
+        above, below = at - columns * (y > 0), at + columns * (y < rows - 1)
+        for x in range(0, columns, _LANES):
+            column = load(cells, above + x, _LANES) + load(cells, at + x, _LANES) + load(cells, below + x, _LANES)
+            store(sums, start + x, column)
+        sums[start - 1], sums[start + columns] = sums[start], sums[start + columns - 1]
+    for y in range(rows):
+        for x in range(0, columns, _LANES):
+            at = y * (columns + 2) + x
+            nine = load(sums, at, _LANES) + load(sums, at + 1, _LANES) + load(sums, at + 2, _LANES)
+            store(means, to + y * columns + x, nine * (1 / 9))

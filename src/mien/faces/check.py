@@ -5,28 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien._internal.arrays import Array, Bytes, Floats
-from mien._internal.linear import Linear
+from mien._internal.arrays import Array, Bytes, Doubles, Floats
 from mien.faces.channels import Channels, channels
+from mien.faces.perceptron import Perceptron
 from mien.faces.pyramid import Pyramid
 
 MIDDLE = -0.1j  # of what the detector looks at, in the face's box: the forehead tells more than the neck
 _FACE, _VIEW = 40, 56  # pixels
 _OVERALL = 0.5
-_MIRROR = np.array([1, 1, -1, -1, 1], np.float32)  # a mirror reverses the turn and the shift across
-
-
-@dataclass(frozen=True, eq=False)
-class Perceptron:
-    """One hidden layer. Its outputs are the log-odds of a face, and the four numbers of `corrections`."""
-
-    hidden: Linear
-    weights: Floats
-    bias: Floats
-
-    def apply(self, features: Array) -> Floats:
-        outputs: Floats = np.maximum(self.hidden.apply(features), 0) @ self.weights + self.bias
-        return outputs
+_MIRROR = np.array([1, 1, -1, -1, 1.0])  # a mirror reverses the turn and the shift across
 
 
 def corrections(poses: Array, truth: Array) -> Floats:
@@ -35,11 +22,13 @@ def corrections(poses: Array, truth: Array) -> Floats:
     return steps.astype(np.complex64).view(np.float32)
 
 
-def corrected(poses: Array, outputs: Floats) -> Array:
-    """The poses after the corrections among a perceptron's `outputs`."""
-    steps, moved = np.ascontiguousarray(outputs[:, 1:]).view(np.complex64), np.empty_like(poses)
-    moved[:, 0], moved[:, 1] = poses[:, 0] * np.exp(steps[:, 0]), poses[:, 1] + poses[:, 0] * steps[:, 1]
-    return moved
+def corrected(poses: Array, outputs: Array) -> Array:
+    """The poses after a perceptron's `outputs`: the log-odds of a face, and then the four `corrections`."""
+    steps = outputs[:, 1:].astype(np.float64, order="C").view(np.complex128)
+    np.exp(steps[:, 0], out=steps[:, 0])
+    steps *= poses[:, :1]
+    steps[:, 1] += poses[:, 1]
+    return steps
 
 
 def views(pyramid: Pyramid, poses: Array, face: int = _FACE, side: int = _VIEW) -> Bytes:
@@ -62,14 +51,14 @@ class FaceCheck:
 
     perceptron: Perceptron
 
-    def glance(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Floats]:
+    def glance(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Doubles]:
         """Better poses, and the log-odds of a face at each."""
         outputs = self.perceptron.apply(describe(views(pyramid, poses)))
         return corrected(poses, outputs), outputs[:, 0]
 
-    def study(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Floats]:
+    def study(self, pyramid: Pyramid, poses: Array) -> tuple[Array, Doubles]:
         """As `glance`, but the mean over each view and its mirror image."""
         pictures = views(pyramid, poses)
         both = self.perceptron.apply(describe(np.concatenate([pictures, pictures[:, :, ::-1]])))
-        outputs = np.asarray((both[: len(poses)] + both[len(poses) :] * _MIRROR) / 2, np.float32)
+        outputs = (both[: len(poses)] + both[len(poses) :] * _MIRROR) / 2
         return corrected(poses, outputs), outputs[:, 0]

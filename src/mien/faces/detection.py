@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -112,41 +112,44 @@ def apart_from(known: Array, poses: Array) -> Array:
     return apart
 
 
-def suppress(poses: Array, scores: Array, overlap: float, *, nested: bool = False) -> Array:
+def suppress(poses: Array, scores: Array, overlap: float, *, nested: bool = False, least: float = -np.inf) -> Array:
     """Non-maximum suppression: the indices of the poses that no better one overlaps, best first.
 
-    `overlap` is a share of the two squares' union or, if `nested`, of the smaller.
+    `overlap` is a share of the two squares' union or, if `nested`, of the smaller. Scores under `least` are left out.
     """
-    order = np.argsort(-scores, kind="stable")
-    return order[_unsuppressed(poses[order].astype(np.complex128, copy=False), overlap, nested)]
+    order = (-scores).argsort(kind="stable")
+    poses, scores = np.ascontiguousarray(poses, np.complex128), np.ascontiguousarray(scores, np.float64)
+    return order[: _keep_unsuppressed(poses, scores, order, overlap, nested, least)]
 
 
 @kernel
-def _unsuppressed(poses: Array, overlap: float, nested: bool) -> Array:
-    kept, sides, count = np.empty(len(poses), np.int64), np.empty(len(poses)), 0
-    for i in range(len(poses)):
+def _keep_unsuppressed(poses: Array, scores: Array, order: Array, overlap: float, nested: bool, floor: float) -> int:
+    """Moves them to the front of `order`, and returns their number."""
+    sides, count = np.empty(len(poses), np.float64), 0
+    for i in order:
+        if scores[i] < floor:
+            break
         side = abs(poses[i, 0])
         for k in range(count):
-            apart, reach, least = poses[i, 1] - poses[kept[k], 1], (side + sides[k]) / 2, min(side, sides[k])
-            shared = min(max(reach - abs(apart.real), 0), least) * min(max(reach - abs(apart.imag), 0), least)
-            if shared > overlap * (least**2 if nested else side**2 + sides[k] ** 2 - shared):
+            apart, reach, least = poses[i, 1] - poses[order[k], 1], (side + sides[k]) / 2, min(side, sides[k])
+            shared = min(max(reach - abs(apart.real), 0.0), least) * min(max(reach - abs(apart.imag), 0.0), least)
+            if shared > overlap * (least * least if nested else side * side + sides[k] * sides[k] - shared):
                 break
         else:
-            kept[count], sides[count] = i, side
+            order[count], sides[count] = i, side
             count += 1
-    return kept[:count]
+    return count
 
 
-def upright_copy(pyramid: Pyramid, reduction: float, turns: int) -> tuple[Bytes, Callable[[Array], Array]]:
+def upright_copy(pyramid: Pyramid, reduction: float, turns: int) -> tuple[Bytes, Callable[[Any], Any]]:
     """A reduced copy in which faces that lay at `turns` are upright, and the map from its points to the photo's."""
     small, pixel = pyramid.reduced(reduction)
     picture = np.asarray(cv2.rotate(small, _UNDO[turns]), np.uint8) if turns else small
     before, after = (complex(each.shape[1], each.shape[0]) / 2 for each in (picture, small))
 
-    def to_photo(points: Array) -> Array:
+    def to_photo(points: Any) -> Any:
         corners = (points + (0.5 + 0.5j - before)) * 1j**turns + after
-        placed: Array = corners.real * pixel.real + corners.imag * (1j * pixel.imag) - (0.5 + 0.5j)
-        return placed
+        return corners.real * pixel.real + corners.imag * (1j * pixel.imag) - (0.5 + 0.5j)
 
     return picture, to_photo
 

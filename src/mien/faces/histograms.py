@@ -6,7 +6,7 @@ An integral image is `(planes, height + 1, (width + 1) * LANES)`: each plane int
 import numpy as np
 
 from mien._internal.arrays import Bytes, Floats
-from mien._internal.jit import kernel
+from mien._internal.jit import exact_kernel, inlined, kernel
 from mien._internal.lanes import filled, load, store, where_less
 
 LANES = 8
@@ -44,16 +44,17 @@ def pool(integral: Floats, points: Floats, cells: int, cell: float, noise: float
     `noise` is added, for each pixel, to the sum that divides them, so that a flat patch stays short.
     """
     histograms = np.empty((len(points), len(integral) * cells * cells * LANES), np.float32)
-    pool_into(integral, points, cells, np.float32(cell), noise, histograms)
+    _pool(integral, points, cells, np.float32(cell), noise, histograms)
     return histograms
 
 
-@kernel
+@exact_kernel
 def _sum_gradients(image: Bytes, shares: Floats, integral: Floats) -> None:
     (height, width), stride = image.shape, integral.shape[1]
     a, b, c, d = load(shares, 0, LANES), load(shares, 8, LANES), load(shares, 16, LANES), load(shares, 24, LANES)
     dx, dy = np.zeros(width + 1, np.float32), np.zeros(width + 1, np.float32)
-    integral[0] = 0
+    for x in range(stride):
+        integral[0, x] = 0
     for y in range(height):
         inner = np.float32(0 < y < height - 1)
         above, row, below = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
@@ -77,40 +78,46 @@ def _vote_patterns(image: Bytes, votes: Floats) -> None:
             votes[np.int64(image[y + 1, x] >= centre), y + 1, (x + 1) * LANES + lane] = 16
 
 
-@kernel
-def _within(place: float, size: int) -> float:
+@inlined
+def _within(place: float | np.float32, size: int) -> float:
     """NaN becomes 0."""
-    return min(place, size - 1e-3) if place > 0 else 0.0
+    return min(float(place), size - 1e-3) if place > 0 else 0.0
 
 
 @kernel
-def pool_into(integral: Floats, points: Floats, cells: int, cell: np.float32, noise: float, histograms: Floats) -> None:
-    """`pool`, for other kernels."""
+def _pool(integral: Floats, points: Floats, cells: int, cell: np.float32, noise: float, histograms: Floats) -> None:
+    corners = np.empty((cells + 1) * (cells + 1) * LANES, np.float32)
+    floor, width = np.float32(noise * (cells * cell) ** 2), histograms.shape[1]
+    for point in range(len(points)):
+        sum_cells(integral, points[point, 0], points[point, 1], cells, cell, corners, histograms, point * width)
+        total = floor
+        for i in range(width):
+            total += histograms[point, i]
+        for i in range(width):
+            histograms[point, i] = np.sqrt(histograms[point, i] / total)
+
+
+@inlined
+def sum_cells(
+    integral: Floats, across: float, down: float, cells: int, cell: np.float32, corners: Floats, out: Floats, to: int
+) -> None:
+    """Store the histograms around one point in `out`, from `to` on. `corners` is room for the cells' corners."""
     planes, height, width = len(integral), integral.shape[1] - 1, integral.shape[2] // LANES - 1
     row, stride = integral.shape[2], (cells + 1) * LANES
-    corners = np.empty((cells + 1) * stride, np.float32)
-    floor = np.float32(noise * (cells * cell) ** 2)
-    for point in range(len(points)):
-        out = histograms[point]
-        for plane in range(planes):
-            for j in range(cells + 1):
-                y = _within(points[point, 1] + 0.5 + (j - cells / 2) * cell, height)
-                v = np.float32(y - int(y))
-                for i in range(cells + 1):
-                    x = _within(points[point, 0] + 0.5 + (i - cells / 2) * cell, width)
-                    u, at = np.float32(x - int(x)), (plane * (height + 1) + int(y)) * row + int(x) * LANES
-                    top, bottom = load(integral, at, LANES), load(integral, at + row, LANES)
-                    top = top + (load(integral, at + LANES, LANES) - top) * u
-                    bottom = bottom + (load(integral, at + row + LANES, LANES) - bottom) * u
-                    store(corners, j * stride + i * LANES, top + (bottom - top) * v)
-            for j in range(cells):
-                for i in range(cells):
-                    at = j * stride + i * LANES
-                    right = load(corners, at + stride + LANES, LANES) - load(corners, at + LANES, LANES)
-                    left = load(corners, at + stride, LANES) - load(corners, at, LANES)
-                    store(out, ((plane * cells + j) * cells + i) * LANES, where_less(right, left, 0, right - left))
-        total = floor
-        for i in range(len(out)):
-            total += out[i]
-        for i in range(len(out)):
-            out[i] = np.sqrt(out[i] / total)
+    for plane in range(planes):
+        for j in range(cells + 1):
+            y = _within(down + 0.5 + (j - cells / 2) * cell, height)
+            v = np.float32(y - int(y))
+            for i in range(cells + 1):
+                x = _within(across + 0.5 + (i - cells / 2) * cell, width)
+                u, at = np.float32(x - int(x)), (plane * (height + 1) + int(y)) * row + int(x) * LANES
+                top, bottom = load(integral, at, LANES), load(integral, at + row, LANES)
+                top = top + (load(integral, at + LANES, LANES) - top) * u
+                bottom = bottom + (load(integral, at + row + LANES, LANES) - bottom) * u
+                store(corners, j * stride + i * LANES, top + (bottom - top) * v)
+        for j in range(cells):
+            for i in range(cells):
+                at = j * stride + i * LANES
+                right = load(corners, at + stride + LANES, LANES) - load(corners, at + LANES, LANES)
+                left = load(corners, at + stride, LANES) - load(corners, at, LANES)
+                store(out, to + ((plane * cells + j) * cells + i) * LANES, where_less(right, left, 0, right - left))

@@ -8,15 +8,18 @@ import math
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from mien._internal.arrays import Array, Bytes, Floats, Indices
-from mien._internal.jit import kernel
+from mien._internal.arrays import Array, Bytes, Doubles, Floats, Indices
+from mien._internal.jit import exact_kernel
+from mien._internal.lanes import filled, load, roots, store, total
 from mien._internal.linear import Linear
 from mien.faces.geometry import Transform, as_complex, as_points, fit_similarity
-from mien.faces.histograms import LANES, gradient_integral, lbp_integral, pool, pool_into
+from mien.faces.histograms import LANES, gradient_integral, lbp_integral, pool, sum_cells
 from mien.faces.ibug import NOSE_TIP
+from mien.faces.perceptron import Perceptron
 from mien.faces.tone import lifted
 from mien.faces.warp import resample
 
@@ -89,15 +92,22 @@ class StageStep:
     regressors: tuple[Linear, ...]
     modes: Floats
 
-    def correction(self, features: Floats, places: Floats) -> Floats:
+    @cached_property
+    def _doubles(self) -> Doubles:
+        return self.modes.astype(np.float64)
+
+    def correction(self, features: Floats, places: Floats) -> Doubles:
         regressor = self.regressors[bisect(self.turns, nose_offset(places)) if self.turns else 0]
-        moves: Floats = regressor.apply(features).dot(self.modes)
+        moves: Doubles = regressor.apply(features).dot(self._doubles)
         return moves.reshape(places.shape)
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Steps that share one picture of `side` pixels, since making it costs more than several steps do."""
+    """Steps that share one picture of `side` pixels, since making it costs more than several steps do.
+
+    All that moves the shape is computed exactly or in double precision, so that processors agree: see `exact_kernel`.
+    """
 
     feature: str
     resolution: int
@@ -113,28 +123,35 @@ class Stage:
 
     def read(self, windows: Windows, integral: Floats, places: Floats) -> Floats:
         """The histograms, and then the shape itself, from which a step learns what shapes are likely."""
-        cell, gain = windows.cell, _SHAPE_GAIN / self.resolution
-        return _read(integral, places, windows.points, windows.cells, cell, self.mean, gain)
+        width = len(integral) * windows.cells**2 * LANES
+        features = np.empty((1, len(windows.points) * width + places.size), np.float32)
+        gain = _SHAPE_GAIN / self.resolution
+        _read(integral, places, windows.points, windows.cells, windows.cell, self.mean, gain, features)
+        return features
 
     def descend(self, image: Bytes, shape: Array, pose: Transform) -> Array:
         a, b = frame = self.frame(pose)
-        integral, places = self.integral(image, frame), as_points((shape - b) / a)
+        integral, places = self.integral(image, frame), as_points((shape - np.complex128(b)) / a)
         for step in self.steps:
             places += step.correction(self.read(step.windows, integral, places), places)
-        return a * as_complex(places) + b
+        moved: Array = np.complex128(a) * as_complex(places) + b
+        return moved
 
 
 @dataclass(frozen=True)
 class Judge:
-    """Log-odds as a weighted sum of rectified linear functions, so that a face may look like one in several ways."""
+    """A `Perceptron`, under the names that landmarks files give it. A face may look like one in several ways."""
 
     units: Linear
     weights: Floats
     bias: float
 
-    def apply(self, features: Floats) -> Floats:
-        odds: Floats = np.maximum(self.units.apply(features), 0).dot(self.weights) + self.bias
-        return odds
+    @cached_property
+    def _perceptron(self) -> Perceptron:
+        return Perceptron(self.units, self.weights, self.bias)
+
+    def apply(self, features: Floats) -> Doubles:
+        return self._perceptron.apply(features)
 
 
 @dataclass(frozen=True)
@@ -149,6 +166,7 @@ class LandmarkLocator:
     def locate(self, image: Bytes, start: Transform) -> tuple[Array, float]:
         """The shape reached from the mean shape placed at `start`, and the confidence in it, from 0 to 1."""
         shape = descend(self.steps, as_complex(self.mean), image, start)
+        shape = shape.astype(np.complex64)
         return shape, self.confidence(image, shape)
 
     def confidence(self, image: Bytes, shape: Array) -> float:
@@ -160,7 +178,9 @@ class LandmarkLocator:
 
 
 def descend(steps: Sequence[Stage | Step], mean: Array, image: Bytes, start: Transform) -> Array:
-    shape: Array = start[0] * mean + start[1]
+    # The steps of older files keep the single precision with which their templates were made.
+    precise = mean.astype(np.complex128) if steps and isinstance(steps[0], Stage) else mean
+    shape: Array = start[0] * precise + start[1]
     for step in steps:
         shape = step.descend(image, shape, fit_similarity(mean, shape))
     return shape
@@ -171,16 +191,29 @@ def nose_offset(places: Floats) -> float:
     return places.item(NOSE_TIP, 0) - (places.item(2, 0) + places.item(14, 0)) / 2
 
 
-@kernel
+@exact_kernel
 def _read(
-    integral: Floats, places: Floats, points: Indices, cells: int, cell: float, mean: Floats, gain: float
-) -> Floats:
-    count, width = len(points), len(integral) * cells * cells * LANES
-    features, centres = np.empty(count * width + places.size, np.float32), np.empty((count, 2), np.float32)
-    for axis in range(2):
-        for i in range(count):
-            centres[i, axis] = places[points[i], axis]
-        for i in range(len(places)):
-            features[count * width + 2 * i + axis] = (places[i, axis] - mean[i, axis]) * gain
-    pool_into(integral, centres, cells, np.float32(cell), _NOISE, features[: count * width].reshape(count, width))
-    return features.reshape(1, -1)
+    integral: Floats,
+    places: Floats,
+    points: Indices,
+    cells: int,
+    cell: float,
+    mean: Floats,
+    gain: float,
+    features: Floats,
+) -> None:
+    """As `pool` does, but with its sums in a fixed order."""
+    width, side = len(integral) * cells * cells * LANES, np.float32(cell)
+    corners = np.empty((cells + 1) * (cells + 1) * LANES, np.float32)
+    floor = np.float32(_NOISE * (cells * cell) * (cells * cell))
+    for i in range(len(points)):
+        sum_cells(integral, places[points[i], 0], places[points[i], 1], cells, side, corners, features, i * width)
+        sums = filled(np.float32(0), LANES)
+        for at in range(i * width, (i + 1) * width, LANES):
+            sums = sums + load(features, at, LANES)
+        scale = np.float32(1) / (floor + total(sums))
+        for at in range(i * width, (i + 1) * width, LANES):
+            store(features, at, roots(load(features, at, LANES) * scale))
+    for i in range(len(places)):
+        for axis in range(2):
+            features[0, len(points) * width + 2 * i + axis] = (places[i, axis] - mean[i, axis]) * gain

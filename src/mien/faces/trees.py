@@ -33,22 +33,22 @@ class Trees:
 
     def scan(self, planes: Channels) -> tuple[Indices, Floats]:
         """The row and column of the first cell of each window that passes, and its features."""
-        return _scan(planes, self.features, self.limits, self.votes, self.floors)
+        values = np.zeros(planes.size + _LANES, np.int16)
+        values[: planes.size] = planes.reshape(-1)
+        return _scan(values, planes.shape[1], planes.shape[2], self.features, self.limits, self.votes, self.floors)
 
 
 @kernel
-def _scan(planes: Channels, features: Indices, limits: Shorts, votes: Shorts, floors: Shorts) -> tuple[Indices, Floats]:
-    _, rows, columns = planes.shape
-    given, values = planes.reshape(-1), np.zeros(planes.size + _LANES, np.int16)
-    for i in range(len(given)):
-        values[i] = given[i]
-    offsets = np.empty(FEATURES, np.uint32)
+def _scan(
+    values: Shorts, rows: int, columns: int, features: Indices, limits: Shorts, votes: Shorts, floors: Shorts
+) -> tuple[Indices, Floats]:
+    offsets = np.empty(FEATURES, np.int32)
     for i in range(FEATURES):
-        offsets[i] = (i // WINDOW**2 * rows + i // WINDOW % WINDOW) * columns + i % WINDOW
-    nodes = np.empty(features.shape, np.uint32)
-    for tree in range(len(nodes)):
+        offsets[i] = (i // (WINDOW * WINDOW) * rows + i // WINDOW % WINDOW) * columns + i % WINDOW
+    nodes = np.empty(features.shape, np.int64)
+    for tree in range(len(features)):
         for node in range(3):
-            nodes[tree, node] = offsets[features[tree, node]]
+            nodes[tree, node] = offsets[np.uint64(features[tree, node])]
 
     # Windows are numbered along the rows. Those that would wrap around a row's end are scored too, and ignored.
     end = (rows - WINDOW) * columns + columns - WINDOW + 1
@@ -62,7 +62,7 @@ def _scan(planes: Channels, features: Indices, limits: Shorts, votes: Shorts, fl
                 right = where_less(load(values, at + nodes[k, 2], _LANES), limits[k, 2], votes[k, 2], votes[k, 3])
                 score = score + where_less(load(values, at + nodes[k, 0], _LANES), limits[k, 0], left, right)
             score = where_less(score, floors[stage], _REJECTED, score)
-            if not total(floats(where_less(score, floors[stage], 0, 1))):
+            if not total(where_less(score, floors[stage], 0, 1)):
                 break
         else:
             store(scores, 0, score)

@@ -11,10 +11,11 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from mien._internal.parallel import threaded
+from mien._internal.parallel import batches, threaded
 from mien.errors import DataError, MienError, ModelError, NoFaceError, SeveralFacesError
-from mien.faces.aligned import CHIP
+from mien.faces.aligned import CHIP, Aligned
 from mien.faces.finder import Face, Hint, check_choice
+from mien.faces.quality import quality_of
 from mien.images import MAX_SIDE, BlankImageError, Photo, Source, load_image, name_of, read_if_open
 from mien.images.folders import find_photos
 from mien.model.clips import embed_clip
@@ -32,6 +33,7 @@ Photos = Input | Template | Sequence[Input | Template]
 """One photo or clip, or a list or folder of them that all show one person. Templates pass through."""
 
 MAX_POOLED = 1000
+_FACES_AT_ONCE = 8
 _FULL_DETAIL = 2 * CHIP.eye_distance  # pixels across a face in its aligned crop
 FINER_SIDE = 2 * MAX_SIDE
 
@@ -215,7 +217,19 @@ def _embed_photo(
 
 
 def _templates(model: Model, source: Any, photo: Photo, faces: Sequence[Face]) -> list[Template]:
-    return [model.template_of(*each) for each in zip(detailed(source, photo, faces), faces, strict=True)]
+    return templates_of(model, list(zip(detailed(source, photo, faces), faces, strict=True)))
+
+
+def templates_of(model: Model, found: Sequence[tuple[Photo, Face]], faces: int = 1) -> list[Template]:
+    """For faces with their photos. This is quicker than one by one, since each weight is read once for several."""
+    templates = []
+    for part in batches(len(found), _FACES_AT_ONCE):
+        chips = Aligned.joined([model.finder.align(photo, face) for photo, face in found[part]])
+        vectors = model.embedding.encode(chips)
+        for row, (_, face) in enumerate(found[part]):
+            quality = quality_of(chips[row : row + 1], face.confidence, face.size)
+            templates.append(Template(vectors[row], quality, model.fingerprint, face, faces))
+    return templates
 
 
 def detailed(source: Any, photo: Photo, faces: Sequence[Face]) -> list[Photo]:

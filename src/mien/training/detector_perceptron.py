@@ -11,7 +11,7 @@ from mien._internal.jit import kernel
 from mien._internal.linear import Linear
 from mien._internal.parallel import batches
 from mien.faces.channels import Channels
-from mien.faces.check import Perceptron
+from mien.faces.perceptron import Perceptron
 
 _HALF_BATCH = 256  # faces, and as many others
 _RATE, _DECAY, _WARM_UP = 1.5e-3, 0.3, 100

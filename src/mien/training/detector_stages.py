@@ -11,8 +11,9 @@ from mien._internal.arrays import Array, Bytes, Doubles, Floats
 from mien._internal.parallel import Progress, silent, threaded
 from mien.faces.cascade import FACE, STEP, Cascade, Cutoffs, candidates, face_widths, scan
 from mien.faces.channels import CELL, Channels, channels
-from mien.faces.check import FaceCheck, Perceptron, corrections, describe, views
+from mien.faces.check import FaceCheck, corrections, describe, views
 from mien.faces.detection import distinct, middle
+from mien.faces.perceptron import Perceptron
 from mien.faces.pyramid import Pyramid
 from mien.faces.trees import FEATURES, STAGE, WINDOW, Trees
 from mien.training.detector_boosting import boost
@@ -151,7 +152,7 @@ def fit_check(examples: Examples, trees: Trees, screen: Perceptron, least: float
 def with_cutoffs(cascade: Cascade, held_out: Examples) -> Cascade:
     """Set the thresholds from the scores of false faces in scenes that the stages have not seen."""
 
-    def take(scene: Scene, rng: np.random.Generator) -> Floats:
+    def take(scene: Scene, rng: np.random.Generator) -> Doubles:
         pyramid = Pyramid(scene.grey)
         windows = scan(cascade.trees, pyramid, face_widths(scene.grey))
         poses, odds = cascade.examine(pyramid, candidates(cascade.screen, cascade.cutoffs.screen, *windows))

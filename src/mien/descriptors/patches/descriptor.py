@@ -50,20 +50,26 @@ class Level:
     cell_axes: Floats | None = None
     reducer: Linear | None = None
 
-    def describe(self, views: list[Side]) -> Floats:
-        """One row per patch."""
-        total = np.zeros((self.patches * self.counter.cells**2, self.counter.bins), np.float32)
-        for chip, landmarks, share in views:
-            self.counter.add(*self.canvas.draw(smooth(chip, self.blur), landmarks), share, total)
-        if self.cell_axes is not None:
-            # Patch by patch, the products are too small for BLAS to use threads, which a fork would stop midway.
-            total = total.reshape(self.patches, -1, self.counter.bins) @ self.cell_axes
+    def describe(self, faces: list[list[Side]]) -> Floats:
+        """One row per face. The reducer's weights are read once for all of them."""
+        cells = self.counter.cells**2
+        size = self.counter.bins if self.cell_axes is None else self.cell_axes.shape[1]
+        rows = np.zeros((len(faces), self.patches, cells, size), np.float32)
+        for views, row in zip(faces, rows, strict=True):
+            total = row if self.cell_axes is None else np.zeros((self.patches, cells, self.counter.bins), np.float32)
+            for chip, landmarks, share in views:
+                picture, places = self.canvas.draw(smooth(chip, self.blur), landmarks)
+                self.counter.add(picture, places, share, total.reshape(-1, self.counter.bins))
+            if self.cell_axes is not None:
+                # Patch by patch, the products are too small for BLAS to use threads, which a fork would stop midway.
+                np.matmul(total, self.cell_axes, out=row)
         if self.reducer is None:
-            return total.reshape(self.patches, -1)
-        rows = self.reducer.apply(total.reshape(1, -1)).reshape(self.patches, -1)
+            return rows.reshape(len(faces), self.patches * cells * size)
+        reduced = self.reducer.apply(rows)
         # At one length, a hidden or odd patch can't drown the others.
-        unit: Floats = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows) + 1e-12)[:, None]
-        return unit
+        patches = reduced.reshape(-1, self.reducer.weights.shape[1])
+        patches /= np.sqrt(np.einsum("ij,ij->i", patches, patches) + 1e-12)[:, None]
+        return reduced
 
 
 @dataclass(frozen=True)
@@ -73,8 +79,5 @@ class Patches:
     black: int | None
 
     def describe(self, faces: Aligned) -> Floats:
-        rows = []
-        for chip, landmarks in zip(faces.images, faces.landmarks, strict=True):
-            views = sides(chip, landmarks, self.fold, self.black)
-            rows.append(np.concatenate([level.describe(views).ravel() for level in self.levels]))
-        return np.array(rows)
+        views = [sides(*face, self.fold, self.black) for face in zip(faces.images, faces.landmarks, strict=True)]
+        return np.concatenate([level.describe(views) for level in self.levels], axis=1)
