@@ -12,7 +12,6 @@ from mien._internal.arrays import Bytes, Floats
 from mien._internal.files import PathLike
 from mien.errors import MienError, ModelError
 from mien.faces.finder import Face, FaceFinder
-from mien.faces.quality import quality_of
 from mien.images import Photo, load_image, read_if_open
 from mien.model import reading, scoring, storage
 from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, Decision, Judgements, usable
@@ -116,9 +115,7 @@ class Model:
         return reading.embed_batch(self, photos, face, jobs)
 
     def template_of(self, photo: Photo, face: Face, faces: int = 1) -> Template:
-        chip = self.finder.align(photo, face)
-        quality = quality_of(chip, face.confidence, face.size)
-        return Template(self.embedding.encode(chip)[0], quality, self.fingerprint, face, faces)
+        return reading.templates_of(self, [(photo, face)], faces)[0]
 
     def pool(self, templates: Sequence[Template]) -> Template:
         """One template from several of one person. Poor faces are left out, if there are good ones."""
