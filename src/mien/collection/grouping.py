@@ -1,11 +1,10 @@
-"""Agglomerative clustering of templates, on the model's log odds that two pooled groups are one person.
+"""Agglomerative clustering of templates, on the model's log odds that two groups are one person.
 
 Each round shortlists the neighbours of the groups that changed, judges them, and joins the pairs that are each other's
 best. So time goes into matrix products, and memory grows only with the number of faces.
 
-A join must overcome the prior odds against it. Those are N to 1 among N faces, times the size of the smaller group,
-because pooling makes two lookalikes' groups ever surer. In a second pass, the odds against a lone face joining fall to
-the number of faces that are still alone: by Good and Turing's rule, their share is the chance that a face is new.
+A join must overcome the prior odds against it, which grow with the number of faces. In a second pass, those against a
+lone face grow only with the number still alone: by Good and Turing's rule, their share is the chance of a new face.
 """
 
 import zlib
@@ -15,7 +14,7 @@ import numpy as np
 
 from mien._internal.arrays import Bools, Doubles, Indices
 from mien._internal.parallel import Progress, silent
-from mien.collection.neighbours import as_pairs, judge_rows, nearest
+from mien.collection.neighbours import as_pairs, judge_rows, mutual_scores, nearest
 from mien.model.decision import DEFAULT_FAR, usable
 from mien.model.model import Model
 from mien.model.template import Templates
@@ -25,6 +24,7 @@ Conflict = Callable[[list[int], list[int]], bool]
 
 _NEIGHBOURS = 6
 _POOLED = 8  # faces that stand for a group
+_ODDS_PER_FACE = 0.45  # against a join; chosen on LFW View 1 and ORL
 _LEAST_NEW = 0.05  # the share of faces that is always taken to be of new people
 
 
@@ -59,7 +59,8 @@ class _Groups:
         self.model, self.faces, self.conflict, self.jobs = model, faces, conflict, jobs
         self.pools = faces.take(np.arange(len(faces)))
         self.members: dict[int, list[int]] = {row: [row] for row in rows.tolist()}
-        self.sizes = np.ones(len(faces), np.int64)  # as far as `_POOLED`
+        self.samples: dict[int, list[int]] = {}  # the faces in each pool
+        self.grown = np.zeros(len(faces), bool)
         # However few the faces are, a join needs as much as `same` does.
         accept = model.decision.accept
         self.least = float(accept.at(max(DEFAULT_FAR, accept.least_rate))[0])
@@ -69,11 +70,11 @@ class _Groups:
     def alone(self) -> Indices:
         return np.array([name for name, rows in self.members.items() if len(rows) == 1], np.int64)
 
-    def agglomerate(self, rows: Indices, lone_odds: float, progress: Progress) -> None:
-        """Start from the groups `rows`, and go on until no join is left. `lone_odds` are against a lone face's."""
+    def agglomerate(self, rows: Indices, crowd: float, progress: Progress) -> None:
+        """Start from the groups `rows`, and go on until no join is left. A lone face counts as one of `crowd`."""
         changed, pairs, scores = rows, np.empty((0, 2), np.int64), np.empty(0)
         while len(changed):
-            fresh, odds = self._candidates(changed, lone_odds, progress if changed is rows else silent)
+            fresh, odds = self._candidates(changed, crowd, progress if changed is rows else silent)
             pairs, scores = np.concatenate([pairs, fresh]), np.concatenate([scores, odds])
             order = np.argsort(-scores, kind="stable")
             pairs, scores = pairs[order], scores[order]
@@ -88,16 +89,18 @@ class _Groups:
                 self.members[name].append(row)
                 placed.add(row)
 
-    def _candidates(self, rows: Indices, lone_odds: float, progress: Progress) -> tuple[Indices, Doubles]:
+    def _candidates(self, rows: Indices, crowd: float, progress: Progress) -> tuple[Indices, Doubles]:
         """The pairs of one of `rows` and a group near it that are likelier one person than two, and their log odds."""
         names = np.array(list(self.members))
         found = nearest(self.model, self.pools.take(rows), self.pools.take(names), _NEIGHBOURS, self.jobs, progress)
         pairs = as_pairs(rows, names[found])
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         scores = judge_rows(self.model, self.pools, self.pools, pairs, self.jobs).mean
+        both = self.grown[pairs].all(axis=1)
+        close = both & (scores > 0)
+        scores[close] = mutual_scores(self.model, self.faces, self.pools, self.samples, pairs[close], self.jobs)
         scores[self.ranks[pairs[:, 0]] == self.ranks[pairs[:, 1]]] = np.inf  # a photo shows the same person as itself
-        smaller = self.sizes[pairs].min(axis=1)
-        prior = np.maximum(np.log(np.where(smaller == 1, lone_odds, len(self.faces))), self.least) + np.log(smaller)
+        prior = np.maximum(np.log(_ODDS_PER_FACE * np.where(both, len(self.faces), crowd)), self.least)
         return pairs[scores > prior], (scores - prior)[scores > prior]
 
     def _join(self, pairs: Indices) -> tuple[Indices, Bools]:
@@ -130,4 +133,4 @@ class _Groups:
         sample = rows[np.unique(self.ranks[rows], return_index=True)[1][:_POOLED]]
         pooled = self.model.embedding.pool(self.faces.vectors[sample], self.faces.quality[sample])
         self.pools.vectors[name], self.pools.quality[name] = pooled
-        self.sizes[name] = min(len(rows), _POOLED)
+        self.samples[name], self.grown[name] = sample.tolist(), True

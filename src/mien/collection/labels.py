@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mien._internal.arrays import Bools, Doubles, Indices
-from mien.collection.neighbours import as_pairs, judge_rows, nearest
-from mien.model.decision import DEFAULT_FAR, Judgements
+from mien._internal.arrays import Doubles, Indices
+from mien.collection.neighbours import as_pairs, judge_rows, mutual_scores, nearest
+from mien.model.decision import DEFAULT_FAR
 from mien.model.model import Model
 from mien.model.template import Template, Templates
 
@@ -18,8 +18,8 @@ MISFILED_SHARE = 0.05
 LEAST_PROBABILITY = 0.15
 """A photo is listed from this probability up, since a missed one costs more than a needless look."""
 
-FALSE_PAIRS = 0.01
-"""The share of people who may wrongly be said to be someone else in the folder."""
+FALSE_PAIRS = 0.04
+"""Over the number of people, the false-accept rate at which one is pointed to. Chosen on LFW View 1."""
 
 _POOLED = 16  # faces that stand for a person
 _NEIGHBOURS = 5
@@ -45,7 +45,8 @@ def check_labels(
     """
     folders = [rows.tolist() for rows in np.split(np.argsort(people, kind="stable"), np.bincount(people).cumsum()[:-1])]
     faces, own, pools = [each[0] for each in photos], np.zeros(len(photos)), []
-    for rows in folders:
+    samples = {}
+    for person, rows in enumerate(folders):
         # The first pass finds each photo's face, and the photos that fit. The second judges against those alone.
         core = rows
         for _ in range(2):
@@ -54,9 +55,10 @@ def check_labels(
                 faces[row] = face
             fitting = [row for row in sorted(rows, key=lambda row: -own[row]) if own[row] > 0]
             core = fitting if len(_distinct(fitting, originals, faces)) > 1 else rows
+        samples[person] = core
         pools.append(_pool(model, list(_distinct(core, originals, faces).values())))
     stack = Templates.of(pools)
-    twins = _same_people(model, stack, jobs)
+    twins = _same_people(model, Templates.of(faces), stack, samples, jobs)
     return _doubts(model, faces, own, people, stack, twins, jobs), twins
 
 
@@ -92,20 +94,22 @@ def _fits(
     return chosen, scores
 
 
-def _passes(model: Model, judged: Judgements, people: int) -> Bools:
-    """Whether each score is enough to point to one of so many people. It asks less than a verdict, as a user checks."""
+def _level(model: Model, people: int) -> float:
+    """The score that points to one of so many people. It asks less than a verdict does, since a user checks."""
     accept = model.decision.accept
-    levels = accept.at(max(min(FALSE_PAIRS / people, DEFAULT_FAR), accept.least_rate))
-    passes: Bools = judged.score > np.maximum(levels[judged.pooled.astype(np.intp)], 0)
-    return passes
+    return max(float(accept.at(max(min(FALSE_PAIRS / people, DEFAULT_FAR), accept.least_rate)).max()), 0.0)
 
 
-def _same_people(model: Model, pools: Templates, jobs: int | None) -> list[tuple[int, int]]:
+def _same_people(
+    model: Model, faces: Templates, pools: Templates, samples: dict[int, list[int]], jobs: int | None
+) -> list[tuple[int, int]]:
     pairs = as_pairs(np.arange(len(pools)), nearest(model, pools, pools, _NEIGHBOURS + 1, jobs))
     pairs = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0)
-    judged = judge_rows(model, pools, pools, pairs, jobs)
-    passed = np.flatnonzero(_passes(model, judged, len(pools)))
-    return [(a, b) for a, b in pairs[passed[np.argsort(-judged.score[passed], kind="stable")]].tolist()]
+    pooled = judge_rows(model, pools, pools, pairs, jobs).score
+    pairs = pairs[pooled > 0]
+    scores = (pooled[pooled > 0] + mutual_scores(model, faces, pools, samples, pairs, jobs)) / 2
+    passed = np.flatnonzero(scores > _level(model, len(pools)))
+    return [(a, b) for a, b in pairs[passed[np.argsort(-scores[passed], kind="stable")]].tolist()]
 
 
 def _doubts(
@@ -128,7 +132,7 @@ def _doubts(
     alike = [a * len(pools) + b for pair in twins for a, b in (pair, pair[::-1])]
     itself = (others == people[:, None]) | np.isin(named, alike)
     scores = np.where(itself, -np.inf, judged.mean.reshape(others.shape))
-    passed = _passes(model, judged, len(pools)).reshape(others.shape) & ~itself
+    passed = (judged.score > _level(model, len(pools))).reshape(others.shape) & ~itself
     elsewhere = np.logaddexp(0, np.logaddexp.reduce(scores, axis=1) - math.log(len(pools)))
     odds = math.log(MISFILED_SHARE / (1 - MISFILED_SHARE) / 2) + elsewhere - own
     doubts = []

@@ -1,8 +1,10 @@
 """Shortlist each template's most similar ones by matrix products, so that only those need to be judged."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
-from mien._internal.arrays import Floats, Indices
+from mien._internal.arrays import Doubles, Floats, Indices
 from mien._internal.jit import kernel
 from mien._internal.parallel import Progress, batches, silent, threaded
 from mien.model.decision import Judgements
@@ -11,6 +13,7 @@ from mien.model.template import Templates
 
 _ROWS, _COLUMNS = 1024, 2048  # of one product
 _PAIRS_AT_ONCE = 2048
+_SAMPLED = 4
 
 
 def nearest(
@@ -65,6 +68,30 @@ def judge_rows(model: Model, a: Templates, b: Templates, pairs: Indices, jobs: i
     parts += threaded(judge, batches(len(pairs), _PAIRS_AT_ONCE), jobs)
     names = "mean", "deviation", "pooled", "usable"
     return Judgements(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+
+def mutual_scores(
+    model: Model,
+    faces: Templates,
+    pools: Templates,
+    samples: Mapping[int, Sequence[int]],
+    pairs: Indices,
+    jobs: int | None,
+) -> Doubles:
+    """For each pair of `pools`, the mean log odds of either one's sampled `faces` against the other pool.
+
+    Models are calibrated on a face against a pool. Two large pools lie beyond that, where scores rise no further.
+    """
+    trials = [
+        (number, face, other)
+        for number, pair in enumerate(pairs.tolist())
+        for own, other in (pair, pair[::-1])
+        for face in samples[own][:_SAMPLED]
+    ]
+    table = np.array(trials, np.int64).reshape(-1, 3)
+    scores = judge_rows(model, faces, pools, table[:, 1:], jobs).mean
+    means: Doubles = np.bincount(table[:, 0], scores) / np.bincount(table[:, 0])
+    return means
 
 
 def as_pairs(rows: Indices, neighbours: Indices) -> Indices:
