@@ -109,7 +109,7 @@ _PARTS = (
 _CONDITIONS = (
     "mask glasses sunglasses hat hood hand face_paint "
     "lamp blinds overexposed dark "
-    "blurred shaken pixelated compressed grainy rippled stamped photocopied cropped"
+    "blurred shaken pixelated compressed grainy rippled stamped photocopied stretched cropped"
 )
 _DEFAULT = Recipe(
     "default",
@@ -128,11 +128,11 @@ _DEFAULT = Recipe(
         Inputs((SHARPNESS, SINGLENESS, DISTINCTNESS, NOVELTY), (TURN, SINGLENESS, CROWDING, NOVELTY)),
         pairs=40_000,
         margin=7.0,
-        simulated_margin=4.5,
+        simulated_margin=6.0,
     ),
     most_photos=200_000,
     conditions=dict.fromkeys(_CONDITIONS.split(), 0.004)
-    | {"glasses": 0.04, "lamp": 0.02, "sunglasses": 0.01, "mask": 0.01},
+    | {"glasses": 0.06, "lamp": 0.02, "sunglasses": 0.01, "mask": 0.01},
 )
 _AMLBP = Stage(
     "LandmarkPatches", {"feature": "lbp", "anchors": "all", "fold": False, "scales": (68, 48, 34, 24), "adaptive": True}

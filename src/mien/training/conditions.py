@@ -48,7 +48,8 @@ def mask(image: Bytes, shape: Array, setup: Generator, rng: Generator) -> Array:
 def glasses(image: Bytes, shape: Array, setup: Generator, rng: Generator) -> Array:
     lenses, bars = _spectacles(shape, setup)
     shade = setup.uniform(0, 60) if setup.random() < 0.8 else setup.uniform(60, 255)
-    return _drawn(image, [*(np.append(lens, lens[0]) for lens in lenses), *bars], shade, setup.integers(1, 4))
+    lines = [np.append(lens, lens[0]) for lens in lenses] + bars[: setup.choice([0, 1, 3, 3])]
+    return _drawn(image, lines, shade, setup.integers(1, 5))
 
 
 @_condition
@@ -168,6 +169,14 @@ def photocopied(image: Bytes, shape: Array, setup: Generator, rng: Generator) ->
 
 
 @_condition
+def stretched(image: Bytes, shape: Array, setup: Generator, rng: Generator) -> Array:
+    """Saved or shown with the wrong aspect ratio."""
+    zoom = np.exp(setup.choice([-1, 1]) * setup.uniform(0.05, 0.15) * np.array([1, -1]))
+    matrix = np.column_stack([np.diag(zoom), (1 - zoom) * as_points(shape).mean(axis=0)])
+    return cv2.warpAffine(image, matrix, _SIZE, borderMode=cv2.BORDER_REPLICATE)
+
+
+@_condition
 def cropped(image: Bytes, shape: Array, setup: Generator, rng: Generator) -> Array:
     """From a passport's crop to one that is cut inside the face's outline."""
     loose, tight = np.array([15, 10, 15, 25]), np.array([42, 58, 42, 50])
@@ -183,8 +192,8 @@ def _eye_frame(shape: Array) -> Transform:
 def _spectacles(shape: Array, setup: Generator) -> tuple[list[Array], list[Array]]:
     """The outlines of two lenses, and the lines of the bridge and the arms."""
     a, b = _eye_frame(shape)
-    width, drop = setup.uniform(0.62, 0.92), 1j * setup.uniform(0, 0.08)
-    lens = degrade.oval(width, setup.uniform(0.42, 0.8), setup.uniform(2, 6)) + drop
+    width, drop = setup.uniform(0.55, 0.98), 1j * setup.uniform(-0.03, 0.08)
+    lens = degrade.oval(width, width * min(setup.uniform(0.5, 1.2), 1), max(setup.uniform(0, 7), 2)) + drop
     bars = [np.array([-1, 1]) * (1 - width) / 2, *(side * np.array([(1 + width) / 2, 1.15]) for side in (-1, 1))]
     return [a * (lens + side) + b for side in (-0.5, 0.5)], [a * (bar - 0.05j) + b for bar in bars]
 

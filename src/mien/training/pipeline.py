@@ -98,7 +98,7 @@ def training_trials(
         chosen = choose_faces(faces[held], MOST_FACES, rng)
         clean.append(trials_of(fold_model, chosen, rng))
         if recipe.conditions:
-            simulated.append(condition_trials(fold_model, chosen, list(recipe.conditions), finder, rng))
+            simulated.append(condition_trials(fold_model, chosen, recipe.conditions, finder, rng))
     progress("scoring held-out people", len(held_out), len(held_out))
     shares = {SHARED: settings.shared, ONE_SIDED: settings.one_sided, BURST: settings.burst} if simulated else {}
     own = without_misfiled(first_meetings(clean), held_out[0][0].similarity.counted)

@@ -1,6 +1,6 @@
 """Trials that teach the decision what conditions do to a score: shared by both photos, or on one side alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,12 +19,15 @@ _DOUBLED = 0.2  # of the looks have a second condition
 
 
 def condition_trials(
-    embedding: Embedding, faces: FaceSet, conditions: Sequence[str], finder: FaceFinder, rng: np.random.Generator
+    embedding: Embedding, faces: FaceSet, conditions: Mapping[str, float], finder: FaceFinder, rng: np.random.Generator
 ) -> dict[str, Trials]:
     """Groups of `faces` are each given one look, and compared with each other and with their clean photos."""
     groups: dict[str, list[Trials]] = {SHARED: [], ONE_SIDED: [], BURST: []}
-    for name in np.resize(rng.permutation(conditions), max(round(_TIMES * len(faces) / _GROUP), 1)).tolist():
-        names = [name, rng.choice(conditions)][: 1 + (rng.random() < _DOUBLED)]
+    # A condition with more weight in the metric is a more common one, and gets more groups.
+    weights = np.array([*conditions.values()])
+    deck = np.repeat([*conditions], np.rint(np.sqrt(weights / weights.min())).astype(int))
+    for name in np.resize(rng.permutation(deck), max(round(_TIMES * len(faces) / _GROUP), 1)).tolist():
+        names = [name, rng.choice(deck)][: 1 + (rng.random() < _DOUBLED)]
         look: Look = [(each, int(rng.integers(2**32))) for each in names]
         clean = faces[sample_rows(faces.people, _GROUP, _EACH, rng)]
         spoilt = Side.of(embedding, simulate(clean, [look] * len(clean), finder, rng), rng)
