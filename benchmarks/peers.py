@@ -27,18 +27,28 @@ class SFaceShaped:
         [name] = [each.name for each in self._session.get_inputs()]
         return self._session.run(None, {name: cv2.dnn.blobFromImage(chip)})[0][0]
 
+    def detect(self, image, side):
+        """YuNet's rows for one pass over a copy whose long side is `side`, and that copy's zoom."""
+        zoom = side / max(image.shape[:2])
+        small = cv2.resize(image, None, fx=zoom, fy=zoom) if zoom != 1 else image
+        self._yunet.setInputSize(small.shape[1::-1])
+        faces = self._yunet.detect(small)[1]
+        return np.empty((0, 15)) if faces is None else faces, zoom
+
     def embed(self, jpeg):
         # It gets the shortcuts that mien takes: large photos are decoded at half size, and searched small.
         large = max(Image.open(io.BytesIO(jpeg)).size) > 2400
         image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_REDUCED_COLOR_2 if large else cv2.IMREAD_COLOR)
-        zoom = self._side / max(image.shape[:2])
-        small = cv2.resize(image, None, fx=zoom, fy=zoom)
-        pad = self._side - small.shape[0], self._side - small.shape[1]
-        _, faces = self._yunet.detect(cv2.copyMakeBorder(small, 0, pad[0], 0, pad[1], cv2.BORDER_CONSTANT))
-        if faces is None:
-            return None
-        points = faces[faces[:, 2].argmax(), 4:14].reshape(5, 2) / zoom
-        matrix, _ = cv2.estimateAffinePartial2D(points, self._EYES_NOSE_MOUTH, method=cv2.LMEDS)
+        faces, zoom = self.detect(image, self._side)
+        return self._vector(image, faces[faces[:, 2].argmax()], zoom) if len(faces) else None
+
+    def embed_all(self, jpeg, side):
+        image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+        faces, zoom = self.detect(image, side)
+        return np.array([self._vector(image, face, zoom) for face in faces])
+
+    def _vector(self, image, face, zoom):
+        matrix, _ = cv2.estimateAffinePartial2D(face[4:14].reshape(5, 2) / zoom, self._EYES_NOSE_MOUTH, method=cv2.LMEDS)
         return self.network(cv2.warpAffine(image, matrix, (112, 112)))
 
 
