@@ -103,10 +103,10 @@ def _place_between(knots: Floats, places: Floats) -> None:
 
 
 @inlined
-def _fixed(place: np.float32, last: np.float32) -> np.int32:
+def _fixed(place: np.float32, last: np.float32) -> np.uint32:
     """In 256ths, from 0 to `last`. NaN becomes 0, so that no place leads outside the image."""
     fine = place * np.float32(256) + np.float32(0.5)
-    return np.int32(min(fine, last) if fine > 0 else np.float32(0))
+    return np.uint32(np.int32(min(fine, last) if fine > 0 else np.float32(0)))
 
 
 @exact_kernel
@@ -121,13 +121,14 @@ def _sample(image: Bytes, places: Floats, values: Bytes) -> None:
         count = min(_RUN, len(values) - first)
         for i in range(count):
             x, y = _fixed(places[0, np.uint64(first + i)], last_x), _fixed(places[1, np.uint64(first + i)], last_y)
-            starts[i], shares[i], shares[_RUN + i] = (y >> 8) * width + (x >> 8), x & 255, y & 255
+            starts[i] = np.uint32(y >> 8) * np.uint32(width) + np.uint32(x >> 8)
+            shares[i], shares[_RUN + i] = x, y
         for i in range(count):
             at = starts[i]
             store(pairs, i, load(image, at, 2))
             store(pairs, _RUN + i, load(image, at + down, 2))
         for i in range(count):
-            upper, lower, u, v = np.uint16(pairs[i]), np.uint16(pairs[_RUN + i]), shares[i], shares[_RUN + i]
+            upper, lower, u, v = np.uint16(pairs[i]), np.uint16(pairs[_RUN + i]), shares[i] & 255, shares[_RUN + i] & 255
             top = np.uint16((upper & 255) * (256 - u) + (upper >> 8) * u)
             bottom = np.uint16((lower & 255) * (256 - u) + (lower >> 8) * u)
             values[np.uint64(first + i)] = np.uint32(top * (256 - v) + bottom * v + 2**15) >> 16
