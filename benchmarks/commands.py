@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,8 +13,8 @@ from pathlib import Path
 from mien.datasets.folder import read_people
 
 
-def run(folder, arguments, **environment):
-    """Seconds and peak megabytes. Statuses 1 and 3 are verdicts, and 2 is also a batch with a faceless photo."""
+def measure(folder, arguments, **environment):
+    """Seconds, peak megabytes and any complaint. Statuses 1 and 3 are verdicts, and 2 is also a faceless photo."""
     began = time.perf_counter()
     command = [sys.executable, "-m", "mien", *arguments.split()]
     with tempfile.TemporaryFile() as errors:
@@ -22,8 +23,25 @@ def run(folder, arguments, **environment):
         )
         _, status, usage = os.wait4(child.pid, 0)
         errors.seek(0)
-        note = errors.read().decode().splitlines()[-1] if os.waitstatus_to_exitcode(status) == 2 else ""
-    return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB {note}".strip()
+        note = "".join(errors.read().decode().splitlines()[-1:]) if os.waitstatus_to_exitcode(status) == 2 else ""
+    return time.perf_counter() - began, usage.ru_maxrss / 1024, note
+
+
+def run(folder, arguments):
+    return "{:.2f} s, {:.0f} MB {}".format(*measure(folder, arguments)).strip()
+
+
+def against(folder, verify, source):
+    """This version and the one in `source` take turns."""
+    versions = {}, {"PYTHONPATH": str(source.resolve())}
+    print("| `verify` | Seconds | The other version | Ratio |\n|---|---|---|---|")
+    for label, caches in (("The first run", range(3)), ("Later runs", [0] * 11)):
+        turns = [
+            [measure(folder, verify, NUMBA_CACHE_DIR=f"{folder}/compiled{cache}", **version)[0] for version in versions]
+            for cache in caches
+        ]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        print(f"| {label} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |", flush=True)
 
 
 def lay_out(folder, photos, people, labelled):
@@ -49,6 +67,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds lfw/images and 300w/train")
     parser.add_argument("--people", type=int, default=10, help="in the small input")
+    parser.add_argument("--against", type=Path, metavar="FOLDER", help="time only `verify`, beside the mien in it")
+    parser.add_argument("--only", nargs="+", default=[""], metavar="COMMAND", help="those that begin so")
     arguments = parser.parse_args()
     collection, photos = read_people(arguments.data / "lfw/images"), {}
     labelled = arguments.data / "300w/train"
@@ -59,9 +79,11 @@ def main():
         names = lay_out(small, photos, arguments.people, labelled)
         lay_out(large, photos, 10 * arguments.people, labelled)
         verify = f"verify {names[0]} {names[1]}"
+        if arguments.against:
+            return against(small, verify, arguments.against)
         print("| Command | Cost |\n|---|---|")
-        print(f"| `verify`, first run | {run(small, verify, NUMBA_CACHE_DIR=f'{scratch}/compiled')} |")
-        run(small, verify)
+        for command in (verify, f"enroll warm.db {Path(names[0]).parent.parent}", "cluster people"):  # to compile
+            run(small, command)
         for label, command in (("verify", verify), ("verify --explain", f"{verify} --explain x.png")):
             print(f"| `{label}` | {run(small, command)} |")
         for command in ("--help", "info"):
@@ -73,18 +95,27 @@ def main():
             ("compare", "compare pairs.csv -o out.csv"),
             ("enroll", "enroll club.db people --face centre"),
             ("identify", "identify club.db people"),
+            ("identify --face all", "identify club.db people --face all"),
+            ("cluster", "cluster people -o groups.csv"),
+            ("find", f"find {names[0]} people"),
+            ("audit", "audit people"),
+            ("gallery show", f"gallery show club.db {Path(names[0]).parent.name}"),
+            ("gallery rename", f"gallery rename club.db {Path(names[-1]).parent.name} Someone"),
             ("gallery list", "gallery list club.db"),
             ("gallery verify", f"gallery verify club.db {Path(names[0]).parent.name} {names[1]}"),
             ("gallery export", "gallery export club.db copy.db"),
             ("gallery import", "gallery import other.db copy.db"),
             ("gallery remove", f"gallery remove club.db {Path(names[0]).parent.name}"),
             ("train", "train people -o own.mien --face centre"),
-            ("calibrate", "calibrate new -o calibrated.mien --face centre --model own.mien"),
-            ("train --from", "train new -o adapted.mien --face centre --from own.mien"),
-            ("evaluate folder", "evaluate folder new --face centre --model own.mien"),
+            ("calibrate", "calibrate new -o calibrated.mien --face centre"),
+            ("train --from", "train new -o adapted.mien --face centre --from default"),
+            ("evaluate folder", "evaluate folder new --face centre"),
+            ("enroll --model", "enroll own.db people --face centre --model own.mien"),
+            ("gallery upgrade", "gallery upgrade own.db people --face centre --drop-missing"),
             ("train-landmarks", "train-landmarks labelled -o landmarks.mien"),
         ):
-            print(f"| `{label}` | {run(small, command)} | {run(large, command)} |", flush=True)
+            if label.startswith(tuple(arguments.only)):
+                print(f"| `{label}` | {run(small, command)} | {run(large, command)} |", flush=True)
 
 
 if __name__ == "__main__":

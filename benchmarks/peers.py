@@ -48,12 +48,17 @@ class SFaceShaped:
         return np.array([self._vector(image, face, zoom) for face in faces])
 
     def _vector(self, image, face, zoom):
-        matrix, _ = cv2.estimateAffinePartial2D(face[4:14].reshape(5, 2) / zoom, self._EYES_NOSE_MOUTH, method=cv2.LMEDS)
+        matrix, _ = cv2.estimateAffinePartial2D(
+            face[4:14].reshape(5, 2) / zoom, self._EYES_NOSE_MOUTH, method=cv2.LMEDS
+        )
         return self.network(cv2.warpAffine(image, matrix, (112, 112)))
 
 
 class Dlib:
-    """What `face_recognition.face_encodings` runs: HOG on a doubled image, five landmarks, a ResNet."""
+    """What `face_recognition.face_encodings` runs: HOG on a doubled image, five landmarks, a ResNet.
+
+    Version 0.1.3 of its models, the last with a wheel, has the same ResNet but only the predictor of 68 landmarks.
+    """
 
     def __init__(self):
         import dlib
@@ -61,7 +66,7 @@ class Dlib:
         # The package's own module needs pkg_resources, which setuptools no longer has.
         models = Path(importlib.util.find_spec("face_recognition_models").origin).with_name("models")
         self._detector = dlib.get_frontal_face_detector()
-        self._landmarks = dlib.shape_predictor(str(models / "shape_predictor_5_face_landmarks.dat"))
+        self._landmarks = dlib.shape_predictor(str(min(models.glob("shape_predictor_*"))))
         self._network = dlib.face_recognition_model_v1(str(models / "dlib_face_recognition_resnet_model_v1.dat"))
 
     def embed(self, jpeg):

@@ -1,7 +1,7 @@
 """Short vectors for kernels, where the compiler would leave a plain loop scalar or keep its sums in memory.
 
 They become portable LLVM vectors, which any processor runs at its own width. `+`, `-` and `*` work on two of one
-kind, or on one and a number. Nothing checks bounds.
+kind, or on one and a number. Nothing checks bounds. `benchmarks/machinery_lanes.py` measures what they gain.
 """
 
 import operator

@@ -128,7 +128,8 @@ def _sample(image: Bytes, places: Floats, values: Bytes) -> None:
             store(pairs, i, load(image, at, 2))
             store(pairs, _RUN + i, load(image, at + down, 2))
         for i in range(count):
-            upper, lower, u, v = np.uint16(pairs[i]), np.uint16(pairs[_RUN + i]), shares[i] & 255, shares[_RUN + i] & 255
+            upper, lower = np.uint16(pairs[i]), np.uint16(pairs[_RUN + i])
+            u, v = shares[i] & 255, shares[_RUN + i] & 255
             top = np.uint16((upper & 255) * (256 - u) + (upper >> 8) * u)
             bottom = np.uint16((lower & 255) * (256 - u) + (lower >> 8) * u)
             values[np.uint64(first + i)] = np.uint32(top * (256 - v) + bottom * v + 2**15) >> 16

@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 
 from mien._internal.arrays import Array, Bools, Floats, Indices
 from mien._internal.jit import kernel
+from mien._internal.lanes import prefetch
 from mien.metrics.base import Similarity
 from mien.model.embedding import Embedding
 from mien.model.template import Vectors
@@ -33,6 +34,7 @@ _GROUP = 64
 _LEFT_OVER = 1 - 2 / math.pi  # the share of a Gaussian's variance that its sign does not explain
 _SCALE_UNIT = 0.25
 _QUERY_BITS = 4
+_LINE = _RUN = 64  # the bytes in a line of the cache, and the slots whose scales fill one
 _SIGNS_OF_BYTES = 2 * np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32) - 1
 
 
@@ -134,15 +136,23 @@ def _scan(words: Array, octets: Array, floats: Floats, planes: Array, units: Flo
     """`words`, `octets` and `floats` are three views of the same blocks."""
     for block in range(len(scores)):
         total = scores[block]
-        for slot in range(SLOTS):
-            total[slot] = floats[block, 9 * WORDS * SLOTS // 4 + slot]
+        for place in range(SLOTS):
+            total[place] = floats[block, 9 * WORDS * SLOTS // 4 + place]
         for word in range(len(planes)):
             signs, scales = words[block, word * SLOTS :], octets[block, (8 * WORDS + word) * SLOTS :]
             a, b, c, d, unit = planes[word, 0], planes[word, 1], planes[word, 2], planes[word, 3], units[word]
-            for slot in range(SLOTS):
-                x = signs[slot]
-                against = _ones(x ^ a) + 2 * _ones(x ^ b) + 4 * _ones(x ^ c) + 8 * _ones(x ^ d)
-                total[slot] += unit * np.float32(np.int32(15 * _GROUP - 2 * against) * np.int32(scales[slot]))
+            following = (block + 1) * octets.shape[1]
+            for start in range(0, SLOTS, _RUN):
+                # The processor's own prefetching stops at each gap, so ask for the same part of the next block.
+                for line in range(0, 8 * _RUN, _LINE):
+                    prefetch(octets, following + 8 * (word * SLOTS + start) + line)
+                prefetch(octets, following + (8 * WORDS + word) * SLOTS + start)
+                prefetch(octets, following + (9 * WORDS + word // 2) * SLOTS + start)
+                for place in range(_RUN):
+                    slot = np.uint64(start + place)
+                    x = signs[slot]
+                    against = _ones(x ^ a) + 2 * _ones(x ^ b) + 4 * _ones(x ^ c) + 8 * _ones(x ^ d)
+                    total[slot] += unit * np.float32(np.int32(15 * _GROUP - 2 * against) * np.int32(scales[slot]))
 
 
 @kernel
