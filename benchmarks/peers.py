@@ -57,7 +57,7 @@ class SFaceShaped:
 class Dlib:
     """What `face_recognition.face_encodings` runs: HOG on a doubled image, five landmarks, a ResNet.
 
-    Version 0.1.3 of its models, the last with a wheel, has the same ResNet but only the predictor of 68 landmarks.
+    Version 0.1.3 of its models, the last with a wheel, has only the predictor of 68 landmarks, which is used instead.
     """
 
     def __init__(self):
