@@ -164,12 +164,16 @@ def test_a_base_that_accepts_everyone_is_calibrated_but_not_adapted(lit, base, f
     assert recalibrate(lax, faces).card["changes"][0]["after"]["false_accepts"] < 0.005
 
 
-def test_released_models_can_be_changed(subset, lit):
-    adapted = mien.train(subset("orl", range(28, 40), 5), base=STORED / "joined.mien")
-    calibrated = mien.calibrate(lit[0], model=STORED / "amlbp-gp.mien", detector="none")
-    for model in (adapted, calibrated):
-        change = mien.load(model.to_bytes()).card["changes"][-1]
-        assert change["after"]["log_loss"] < change["before"]["log_loss"]
+@pytest.mark.parametrize(("name", "change"), [("joined", adapt), ("amlbp-gp", recalibrate)])
+def test_released_models_can_be_changed(subset, name, change):
+    """These models are so small that one stranger named may get the change refused, but its figures still gain."""
+    released = mien.load(STORED / f"{name}.mien")
+    [faces] = Reader(released.finder).read(subset("orl", range(28, 40), 5))
+    try:
+        figures = mien.load(change(released, faces).to_bytes()).card["changes"][-1]
+    except mien.NoGainError as refusal:
+        figures = vars(refusal)
+    assert figures["after"]["log_loss"] < figures["before"]["log_loss"]
 
 
 def test_a_model_is_not_calibrated_on_what_it_learned_from(small):

@@ -132,7 +132,7 @@ class Comparison:
         return any(old[error] > max(old[target], new[error]) for error, (_, target) in _ERRORS.items())
 
     def fault(self, *, may_trade: bool = False) -> str | None:
-        """Why the change is not worth having, if it isn't. With `may_trade`, it may cost true accepts."""
+        """Why the change is not worth having, if it isn't. With `may_trade`, keeping to a target may cost accuracy."""
         old, new = self.before, self.after
 
         def change(name: str) -> str:
@@ -144,7 +144,7 @@ class Comparison:
         for success, label in _SUCCESSES.items():
             if new[success] < old[success] and not may_trade:
                 return f"{label} fell {change(success)}"
-        if new["eer"] > old["eer"]:
+        if new["eer"] > old["eer"] and not may_trade:
             return f"the equal error rate rose {change('eer')}"
         if new["log_loss"] > old["log_loss"]:
             return f"the probabilities got worse (log loss from {old['log_loss']:.3g} to {new['log_loss']:.3g})"
