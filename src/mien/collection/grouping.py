@@ -3,10 +3,11 @@
 Each round shortlists the neighbours of the groups that changed, judges them, and joins the pairs that are each other's
 best. So time goes into matrix products, and memory grows only with the number of faces.
 
-A join must overcome the prior odds against it, which grow with the number of faces. In a second pass, those against a
-lone face grow only with the number still alone: by Good and Turing's rule, their share is the chance of a new face.
+A join must overcome the prior odds against it, which grow with the number of faces. In a second pass they grow only
+with the number that are still alone: by Good and Turing's rule, their share is the chance of meeting someone new.
 """
 
+import math
 import zlib
 from collections.abc import Callable
 
@@ -44,8 +45,9 @@ def group(
     if not good.any():
         return labels
     groups = _Groups(model, templates, np.flatnonzero(good), conflict, jobs)
-    groups.agglomerate(groups.alone(), len(templates), progress)
-    groups.agglomerate(alone := groups.alone(), len(alone) + _LEAST_NEW * len(templates), progress)
+    groups.agglomerate(len(templates), progress)
+    crowd = sum(len(rows) == 1 for rows in groups.members.values()) + _LEAST_NEW * len(templates)
+    groups.agglomerate(crowd, progress)
     groups.attach(np.flatnonzero(~good & ~templates.mixed))
     for label, rows in enumerate(sorted(groups.members.values(), key=lambda rows: (-len(rows), min(rows)))):
         labels[rows] = label
@@ -67,11 +69,9 @@ class _Groups:
         # A hash of each face. Taking the lowest samples a group evenly, whatever the order of the files.
         self.ranks = np.array([zlib.crc32(vector.tobytes()) for vector in faces.vectors])
 
-    def alone(self) -> Indices:
-        return np.array([name for name, rows in self.members.items() if len(rows) == 1], np.int64)
-
-    def agglomerate(self, rows: Indices, crowd: float, progress: Progress) -> None:
-        """Start from the groups `rows`, and go on until no join is left. A lone face counts as one of `crowd`."""
+    def agglomerate(self, crowd: float, progress: Progress) -> None:
+        """Join groups until no pair overcomes the odds in a `crowd` of that many faces."""
+        rows = np.array(list(self.members))
         changed, pairs, scores = rows, np.empty((0, 2), np.int64), np.empty(0)
         while len(changed):
             fresh, odds = self._candidates(changed, crowd, progress if changed is rows else silent)
@@ -96,11 +96,10 @@ class _Groups:
         pairs = as_pairs(rows, names[found])
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         scores = judge_rows(self.model, self.pools, self.pools, pairs, self.jobs).mean
-        both = self.grown[pairs].all(axis=1)
-        close = both & (scores > 0)
+        close = self.grown[pairs].all(axis=1) & (scores > 0)
         scores[close] = mutual_scores(self.model, self.faces, self.pools, self.samples, pairs[close], self.jobs)
         scores[self.ranks[pairs[:, 0]] == self.ranks[pairs[:, 1]]] = np.inf  # a photo shows the same person as itself
-        prior = np.maximum(np.log(_ODDS_PER_FACE * np.where(both, len(self.faces), crowd)), self.least)
+        prior = max(math.log(_ODDS_PER_FACE * crowd), self.least)
         return pairs[scores > prior], (scores - prior)[scores > prior]
 
     def _join(self, pairs: Indices) -> tuple[Indices, Bools]:

@@ -18,7 +18,7 @@ MISFILED_SHARE = 0.05
 LEAST_PROBABILITY = 0.15
 """A photo is listed from this probability up, since a missed one costs more than a needless look."""
 
-FALSE_PAIRS = 0.04
+FALSE_PAIRS = 0.02
 """Over the number of people, the false-accept rate at which one is pointed to. Chosen on LFW View 1."""
 
 _POOLED = 16  # faces that stand for a person
