@@ -1,4 +1,4 @@
-"""How well and how fast faces are found. docs/detector.md explains each row.
+"""How well and how fast faces are found. docs/accuracy.md and docs/speed.md explain the rows.
 
 python benchmarks/faces.py DATA [--detector D] [--rows groups faceless portraits crops time]
 
