@@ -12,6 +12,7 @@ from members import again, numbered, real, strangers
 
 import mien
 from mien.gallery.codes import BLOCK, EMPTY
+from mien.gallery.members import Members
 from mien.gallery.sqlite import uri_of
 from mien.gallery.store import Transaction
 
@@ -63,6 +64,24 @@ def test_a_disk_that_takes_no_more_loses_nothing(tmp_path):
     out, err = writer(tmp_path / "g.db", "a", 100_000).communicate()
     assert "the disk is full" in err
     check_holds(tmp_path / "g.db", out.split())
+
+
+def test_a_first_import_that_is_stopped_leaves_no_gallery(location, other_location, monkeypatch):
+    def interrupt(members):
+        raise KeyboardInterrupt
+
+    with mien.Gallery(other_location) as source, mien.Gallery(location, create="later") as gallery:
+        source.enroll("Grace", real())
+        with monkeypatch.context() as patched:
+            patched.setattr(Members, "flush", interrupt)
+            with pytest.raises(KeyboardInterrupt):
+                gallery.merge(source)
+        with pytest.raises(mien.GalleryError, match="no such gallery"):
+            mien.Gallery(location, create=False)
+        assert gallery.count() == 0
+        gallery.merge(source)
+        assert gallery.identify(real()).name == "Grace"
+    check_holds(location, ["Grace"])
 
 
 def test_reading_never_makes_a_gallery(tmp_path):

@@ -73,20 +73,28 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Members]:
+        """A new gallery is made in the transaction of its first change, so that a failure or a kill leaves none."""
         with self._lock:
             if self._read_only or self._copied_at is not None:
                 raise GalleryError(f"{self.label}: the gallery is read-only")
-            with self._created().writing() as transaction:
+            store = self._store = self._store or open_store(self._location, create=True)
+            with store.writing() as transaction:
+                new = None if self.exists else self._given
+                if new:
+                    _initialise(store, transaction, new)
                 self._active = self._members(transaction)
                 try:
+                    if new:  # another process may have made it meanwhile
+                        self.require_embedding(new, self._active.model)
                     yield self._active
                     self._active.flush()
                 finally:
                     self._active = None
+            self.exists, self._copy = True, None
 
     def create(self) -> None:
-        with self._lock:
-            self._created()
+        with self.writing():
+            pass
 
     def restart(self, members: Members, model: Model) -> Members:
         """Within `writing`, erase everyone and take another model. Flush the members that it returns."""
@@ -132,7 +140,8 @@ class Database:
         if not self.exists and self._given:
             if not self._copy:
                 self._copy = SQLiteStore(self.label)
-                _initialise(self._copy, self._given)
+                with self._copy.writing() as transaction:
+                    _initialise(self._copy, transaction, self._given)
             return self._copy
         assert self._store
         if self._copied_at is not None:
@@ -141,15 +150,6 @@ class Database:
             if outdated:
                 self._attach(self._store)
         return self._copy or self._store
-
-    def _created(self) -> Store:
-        self._store = self._store or open_store(self._location, create=True)
-        if not self.exists and (given := self._given):
-            _initialise(self._store, given)
-            self._attach(self._store)
-            self.exists = True
-            self.require_embedding(given, self.model())  # another process may have made it meanwhile
-        return self._store
 
     def _members(self, transaction: Transaction) -> Members:
         model, index = self._in_step(transaction, header := transaction.stamps("mien_header"))
@@ -172,11 +172,10 @@ def _loaded(content: bytes, label: str, detector: PathLike | None = None) -> Mod
         raise GalleryError(f"{label}: {error}") from error
 
 
-def _initialise(store: Store, model: Model) -> None:
-    with store.writing() as transaction:
-        if not known_version(store, transaction):
-            store.create(transaction)
-            transaction.reset(model.to_bytes())
+def _initialise(store: Store, transaction: Transaction, model: Model) -> None:
+    if not known_version(store, transaction):
+        store.create(transaction)
+        transaction.reset(model.to_bytes())
 
 
 def _started(transaction: Transaction, model: Model, content: bytes) -> Members:
