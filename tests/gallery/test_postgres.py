@@ -52,3 +52,14 @@ def test_no_message_shows_a_password(postgres, capsys, tmp_path, monkeypatch):
     assert main(["gallery", "remove", address, "Grace"]) == 0
     assert PASSWORD not in "".join(capsys.readouterr())
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "address", [f"postgresql://mien:{PASSWORD}@{PASSWORD}@db/club", f"postgresql://db/club?password={PASSWORD}"]
+)
+@pytest.mark.parametrize("command", [["serve"], ["gallery"], ["enroll", "members"], ["info"]])
+def test_an_address_in_the_wrong_place_shows_no_password(capsys, command, address):
+    assert main([*command, address]) == 2
+    message = "".join(capsys.readouterr())
+    assert "***" in message
+    assert PASSWORD not in message

@@ -8,6 +8,8 @@ FAILED = 2
 
 # Control characters, line separators, changes of writing direction, and the undecodable bytes of file names.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A database's address that is given in the wrong place is quoted as an unknown argument, or as a missing file.
+_PASSWORD = re.compile(r"(postgres\w*:[/\\]+[^\s:@]*:)\S+(?=@)|(\bpassword=)[^\s&]+", re.IGNORECASE)
 
 
 def plain(text: object, encoding: str | None = None) -> str:
@@ -35,4 +37,4 @@ def note(message: object) -> None:
 
 def complain(error: object) -> None:
     """Report a failure. A command that carries on afterwards ends with `typer.Exit(FAILED)`."""
-    note(f"mien: {error}")
+    note(_PASSWORD.sub(r"\1\2***", f"mien: {error}"))
