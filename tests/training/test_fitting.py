@@ -159,7 +159,7 @@ def test_a_base_that_accepts_everyone_is_calibrated_but_not_adapted(lit, base, f
     assert set(refusal) == {"before", "after", "error"}
     assert refusal["after"]["true_accepts"] < refusal["before"]["true_accepts"]
     assert "`mien calibrate`" in refusal["error"]
-    assert "flatters" in err
+    assert "was calibrated on" in err
     assert not output.exists()
     assert recalibrate(lax, faces).card["changes"][0]["after"]["false_accepts"] < 0.005
 

@@ -73,6 +73,6 @@ def _unlearned(faces: FaceSet, base: Model, notify: Notify) -> FaceSet:
     if learned.any():
         notify(f"{faces.name}: skipped {learned.sum():,} photos that the model learned from")
         faces = checked(faces[~learned])
-    if count := among(faces.hashes, base.seen).sum():
-        notify(f"{faces.name}: the model was calibrated on {count:,} of these photos, which flatters it")
+    if count := among(faces.hashes, base.calibrated_on).sum():
+        notify(f"{faces.name}: the model was calibrated on {count:,} of these photos, so the gain may be understated")
     return faces
