@@ -115,7 +115,7 @@ def _findings(
     unique, numbers = np.unique(labels, return_inverse=True)
     names = unique.tolist()
     faces = [[replace(each, others=()), *each.others] for each in templates]
-    doubts, twins = check_labels(model, faces, numbers, np.array(originals), jobs)
+    doubts, aliases = check_labels(model, faces, numbers, np.array(originals), jobs)
     misfiled = [
         Misfiled(
             Sighting.of(paths[each.photo], each.face),
@@ -129,4 +129,4 @@ def _findings(
     people: dict[str, list[Sighting]] = {name: [] for name in names}
     for row in sorted(set(range(len(rows))) - doubted, key=lambda row: (len(faces[row]), row)):
         people[labels[row]].append(Sighting.of(paths[row], faces[row][0]))
-    return misfiled, [(names[a], names[b]) for a, b in twins], people
+    return misfiled, [(names[a], names[b]) for a, b in aliases], people

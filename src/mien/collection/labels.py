@@ -58,8 +58,8 @@ def check_labels(
         samples[person] = core
         pools.append(_pool(model, list(_distinct(core, originals, faces).values())))
     stack = Templates.of(pools)
-    twins = _same_people(model, Templates.of(faces), stack, samples, jobs)
-    return _doubts(model, faces, own, people, stack, twins, jobs), twins
+    aliases = _same_people(model, Templates.of(faces), stack, samples, jobs)
+    return _doubts(model, faces, own, people, stack, aliases, jobs), aliases
 
 
 def _distinct(rows: Sequence[int], originals: Indices, faces: Sequence[Template]) -> dict[int, Template]:
@@ -118,7 +118,7 @@ def _doubts(
     own: Doubles,
     people: Indices,
     pools: Templates,
-    twins: Sequence[tuple[int, int]],
+    aliases: Sequence[tuple[int, int]],
     jobs: int | None,
 ) -> list[Doubt]:
     """Bayes' rule. With likelihood ratios L against a stranger, a prior e and P people, the odds of a wrong name are
@@ -129,7 +129,7 @@ def _doubts(
     others = nearest(model, stack, pools, _NEIGHBOURS, jobs)
     judged = judge_rows(model, stack, pools, as_pairs(np.arange(len(faces)), others), jobs)
     named = people[:, None] * len(pools) + others
-    alike = [a * len(pools) + b for pair in twins for a, b in (pair, pair[::-1])]
+    alike = [a * len(pools) + b for pair in aliases for a, b in (pair, pair[::-1])]
     itself = (others == people[:, None]) | np.isin(named, alike)
     scores = np.where(itself, -np.inf, judged.mean.reshape(others.shape))
     passed = (judged.score > _level(model, len(pools))).reshape(others.shape) & ~itself

@@ -81,16 +81,16 @@ def write_audit(path: PathLike, audit: Audit, run: Run, overwrite: bool) -> None
         )
         for each in audit.misfiled
     ]
-    twins = [(f"{a} and {b}", examples(a, b)) for a, b in audit.same_person]
+    aliases = [(f"{a} and {b}", examples(a, b)) for a, b in audit.same_person]
     copies = [("", [_Strip("", [Picture(path) for path in paths])]) for paths in audit.duplicates]
     figures = {
         "Misfiled photos": len(misfiled),
-        "People under two names": len(twins),
+        "People under two names": len(aliases),
         "Sets of duplicates": len(copies),
     }
     sections = [
         _Section("Misfiled photos", "The surest come first.", misfiled),
-        _Section("One person under two names", "The surest come first.", twins),
+        _Section("One person under two names", "The surest come first.", aliases),
         _Section("Duplicates", "One picture, copied, resized or saved again.", copies),
         _Section("Not checked", "", lines=[f"{path}: {reason}" for path, reason in audit.unchecked.items()]),
         _Section("Could not be read", "", lines=list(audit.failed.values())),
