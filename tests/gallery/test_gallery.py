@@ -167,6 +167,15 @@ def test_show_rename_and_the_removal_of_one_template(gallery):
     assert (gallery.people(), gallery.identify(again(real(), 4)).name) == ([("Ann Lee", 4)], "Ann Lee")
 
 
+def test_two_people_are_merged_only_by_force(gallery):
+    gallery.add([("Ann", real()), ("Bo", strangers(1)[0])])
+    with pytest.raises(mien.MienError, match=r"different people.*--force"):
+        gallery.rename("Bo", "Ann", merge=True)
+    assert gallery.people() == [("Ann", 1), ("Bo", 1)]
+    gallery.rename("Bo", "Ann", merge=True, force=True)
+    assert gallery.people() == [("Ann", 2)]
+
+
 def test_a_change_that_fails_midway_leaves_nothing(gallery, monkeypatch):
     monkeypatch.setattr("mien.gallery.members.BATCH", 100)
     gallery.enroll("Grace", real())

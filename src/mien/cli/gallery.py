@@ -156,11 +156,12 @@ def rename(
     name: Name,
     new: Annotated[str, typer.Argument(metavar="NEW", help="Their new name.")],
     merge: Annotated[bool, typer.Option("--merge", help="If NEW is a member, join the two as one person.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Join them even if they seem to be two people.")] = False,
     json: options.Json = False,
 ) -> None:
     """Give a member another name."""
     with _open(file) as opened:
-        spelling = opened.rename(name, new, merge=merge)
+        spelling = opened.rename(name, new, merge=merge, force=force)
     _finish(opened.label, {"renamed": 1, "name": spelling}, json)
 
 

@@ -15,7 +15,7 @@ from mien._internal.parallel import batches
 from mien._internal.spreadsheet import write_table
 from mien.errors import GalleryError, MienError
 from mien.gallery import consistency, identification, upgrade
-from mien.gallery.admission import Admission
+from mien.gallery.admission import INSIST, Admission
 from mien.gallery.database import Database
 from mien.gallery.entries import Enrolment, Entry, Person, UnknownTemplateError, checked_name, checked_text, digest
 from mien.gallery.export import export
@@ -194,8 +194,11 @@ class Gallery:
                 staying = consistency.with_strangers_aside(members.model, staying)
             members.save(Member.of(members.model, member.name, staying, member.slot))
 
-    def rename(self, name: str, new: str, *, merge: bool = False) -> str:
-        """Returns the spelling that is stored. If `new` is another member, `merge` joins the two under that name."""
+    def rename(self, name: str, new: str, *, merge: bool = False, force: bool = False) -> str:
+        """Returns the spelling that is stored. If `new` is another member, `merge` joins the two under that name.
+
+        Two who are clearly different people are joined only with `force`.
+        """
         spelling = checked_name(new)
         with self._database.writing() as members:
             member, other = members.named(name), members.find([new]).get(new)
@@ -204,6 +207,8 @@ class Gallery:
                 return spelling
             if not merge:
                 raise MienError(f"{other.name} is a member already; if they are one person, join them with --merge")
+            if not force and members.model.compare(member.pooled, other.pooled).verdict == "different":
+                raise MienError(f"{member.name} and {other.name} seem to be different people; {INSIST}")
             if refused := Admission(members, force=True).enrol(other.name, other, member.labelled).refused:
                 raise MienError(f"{member.name} and {other.name} can't be joined: {refused[0]}")
             members.delete([member])
@@ -248,7 +253,7 @@ class Gallery:
             write_table(file, Person._fields, self.people(), overwrite=overwrite)
             return str(file)
         if file and not (overwrite or is_blank(file)):
-            raise GalleryError(f"{file}: already exists; choose another name, or overwrite it")
+            raise GalleryError(f"{file}: already exists; choose another name, or replace it with --overwrite")
         with self._database.reading() as members:
             return export(members.transaction, path, overwrite=overwrite)
 

@@ -159,3 +159,4 @@ class RenameForm(Form):
     name: Name
     new: Name
     merge: bool = Field(False, description="If `new` is another member, join the two.")
+    force: bool = Field(False, description="Join them even if they seem to be two people.")

@@ -154,7 +154,7 @@ class Service:
         return schemas.Removal(removed=id)
 
     def rename(self, form: forms.RenameForm) -> schemas.Renaming:
-        return schemas.Renaming(name=self.gallery.rename(form.name, form.new, merge=form.merge))
+        return schemas.Renaming(name=self.gallery.rename(form.name, form.new, merge=form.merge, force=form.force))
 
     def _template(self, form: forms.Form, files: Uploads, face: str | None) -> Template:
         model = self.model
