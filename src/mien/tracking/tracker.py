@@ -19,6 +19,8 @@ PATIENCE = 2.0
 MOST_KEPT = 16
 """The frames that a track's template is pooled from. So a long track has no more chances to match than a short one."""
 
+_GLIMPSE = 0.5  # seconds; a face seen this briefly, while another is missing, is taken for that one half hidden
+
 # The false-accept rates at which a face continues a track: from where the track was, and from anywhere.
 _NEARBY_FAR, _ANYWHERE_FAR = 5e-3, 1e-4
 
@@ -135,7 +137,8 @@ class Tracker:
                 continue
             judged = self._model.judge(Templates.of([pooled]), Templates.of([self._model.pool(other.kept)]))
             interleaved = other.start < track.end and track.start < other.end
-            stray = other.start < track.start and track.end < other.end and judged.mean[0] > 0
+            within = other.start < track.start and track.end < other.end
+            stray = within and (judged.mean[0] > 0 or track.end - track.start < _GLIMPSE)
             if stray or self._alike(judged, np.array([interleaved]))[0]:
                 other.start, other.end = min(other.start, track.start), max(other.end, track.end)
                 return True
