@@ -8,7 +8,7 @@ from portraits import COLLINS, HOPPER, head, retaken
 
 import mien
 from mien.model import scoring
-from mien.model.model import FORMER_BUNDLED
+from mien.model.matcher import FORMER_BUNDLED
 
 
 @pytest.fixture(scope="module")

@@ -87,7 +87,7 @@ def photos_in(paths: Iterable[str | Path]) -> list[Path]:
 def _embedded(model: Model, photos: list[Path], jobs: int | None) -> list[Any]:
     """The templates of several photos, made on `jobs` threads. One photo, or too many, are left to `verify`."""
     from mien._internal.parallel import threaded
-    from mien.model.reading import MAX_POOLED
+    from mien.model.inputs import MAX_POOLED
 
     return list(threaded(partial(model.embed, others=True), photos, jobs)) if 1 < len(photos) <= MAX_POOLED else photos
 

@@ -12,9 +12,9 @@ from mien.bulk.sightings import PLACE_COLUMNS, Sighting, place_cells
 from mien.bulk.workers import LOCAL, Run, chunks
 from mien.collection.contents import Contents, Paths, read_contents
 from mien.errors import MienError
+from mien.model.inputs import Photos
 from mien.model.loading import load
 from mien.model.model import Model
-from mien.model.reading import Photos
 from mien.model.result import Result
 from mien.model.template import Template, Templates
 

@@ -10,7 +10,7 @@ from mien.gallery.entries import Cause, Enrolment, Refusal
 from mien.gallery.members import Members
 from mien.gallery.records import Member, Stored, pool
 from mien.model.decision import DEFAULT_FAR
-from mien.model.reading import MAX_POOLED
+from mien.model.inputs import MAX_POOLED
 from mien.model.search import MARGIN, default_far
 from mien.model.template import Template, Templates
 

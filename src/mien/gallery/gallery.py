@@ -29,9 +29,10 @@ from mien.gallery.store import MODEL
 from mien.gallery.upgrade import Upgrade
 from mien.images import Source
 from mien.model.detectors import make_finder
+from mien.model.inputs import Input
 from mien.model.loading import load
-from mien.model.model import FORMER_BUNDLED, Model
-from mien.model.reading import Input
+from mien.model.matcher import FORMER_BUNDLED
+from mien.model.model import Model
 from mien.model.result import Result
 from mien.model.template import Template, Templates
 from mien.names import name_key

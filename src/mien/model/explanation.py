@@ -15,10 +15,10 @@ from mien.faces.aligned import CHIP, Aligned
 from mien.faces.quality import SHARPNESS
 from mien.faces.regions import REGIONS, region_map
 from mien.images import BlankImageError, load_image, read_if_open
-from mien.model import reading
+from mien.model import inputs, reading
 from mien.model.explanation_picture import draw_explanation
+from mien.model.inputs import Photos
 from mien.model.model import Model
-from mien.model.reading import Photos
 from mien.model.result import Result
 from mien.model.template import Template, Templates
 from mien.video import is_video, sample_frames
@@ -58,8 +58,8 @@ def explain(
 ) -> Explanation:
     """`model.verify(a, b)`, with the part that each region played. `names` are what errors call the two sides."""
     model.rates(far, frr)
-    (a, first_name), (b, second_name) = reading.prepared(a, b, names)
-    result, templates = reading.verify(model, a, b, far, frr, face, (first_name, second_name))
+    (a, first_name), (b, second_name) = inputs.prepared(a, b, names)
+    result, templates = reading.verify(model, a, b, far, frr, face or model.face, (first_name, second_name))
     return explain_result(model, result, list(zip((a, b), templates, strict=True)), face)
 
 
@@ -126,7 +126,7 @@ def _typical(model: Model, photos: Photos, template: Template, choice: str) -> A
     if any(isinstance(each, Template) for each in listed):
         raise MienError("an explanation needs photos, not templates")
     if template.face and len(listed) == 1:
-        [photo] = reading.detailed(listed[0], load_image(listed[0]), [template.face])
+        [photo] = inputs.detailed(listed[0], load_image(listed[0]), [template.face])
         return model.finder.align(photo, template.face)
     chips = [chip for source in listed[:: -(-len(listed) // _MOST_SOURCES)] for chip in _chips(model, source, choice)]
     return min(chips, key=lambda chip: float(np.linalg.norm(_encode(model, chip) - template.vector)))

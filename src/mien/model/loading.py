@@ -11,8 +11,8 @@ from mien.faces.finder import check_choice
 from mien.faces.landmarks import LandmarkLocator
 from mien.model import storage
 from mien.model.detectors import make_finder
+from mien.model.inputs import Photos
 from mien.model.model import Model
-from mien.model.reading import Photos
 from mien.model.result import Result
 
 BUNDLED = Path(__file__).with_name("default.mien")

@@ -1,43 +1,38 @@
 """`different` must hold for every usable face in a photo, not only for the chosen one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mien._internal.parallel import batches
 from mien.faces.finder import Face
 from mien.images import Photo
+from mien.model.matcher import Matcher
 from mien.model.result import Match, Result, Side
 from mien.model.template import Template, Templates
-
-if TYPE_CHECKING:
-    from mien.model.model import Model
 
 _PAIRS_AT_ONCE = 100_000
 
 
-def smaller_faces(model: Model, photo: Photo, known: Sequence[Face]) -> list[Face]:
+def smaller_faces(matcher: Matcher, photo: Photo, known: Sequence[Face]) -> list[Face]:
     """The photo's faces, but for those that are `known`."""
     return [
         face
-        for face in model.finder.all(photo)
+        for face in matcher.finder.all(photo)
         if all(abs(face.centre - each.centre) > min(face.size, each.size) / 2 for each in known)
     ]
 
 
-def reconsidered(model: Model, result: Result, a: Template, b: Template) -> Result:
+def reconsidered(matcher: Matcher, result: Result, a: Template, b: Template) -> Result:
     """`result`; or `unsure` if it is `different`, and that doesn't hold for some other pair of faces."""
     if result.verdict != "different" or not (a.others or b.others):
         return result
     first, second = [a, *a.others], [b, *b.others]
     columns, doubts = Templates.of(second), []
     for rows in batches(len(first), max(_PAIRS_AT_ONCE // len(second), 1)):
-        judged = model.judge_all(Templates.of(first[rows]), columns)
-        open_pairs = judged.usable & (model.decision.verdicts(judged, result.far, result.frr) >= 0)
+        judged = matcher.judge_all(Templates.of(first[rows]), columns)
+        open_pairs = judged.usable & (matcher.decision.verdicts(judged, result.far, result.frr) >= 0)
         if open_pairs.any():
             row, column = divmod(int(np.where(open_pairs, judged.score, -np.inf).argmax()), len(second))
             doubts.append((float(judged.probability[row, column]), rows.start + row, column))

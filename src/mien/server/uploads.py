@@ -13,8 +13,8 @@ from mien.errors import ImageError, MienError
 from mien.faces.quality import SINGLENESS
 from mien.images import MAX_PIXELS, MAX_SIDE, Photo, decoding_bytes, load_colour, load_image
 from mien.images.formats import is_photo
+from mien.model.inputs import FINER_SIDE, MAX_POOLED, Decoded
 from mien.model.model import Model
-from mien.model.reading import FINER_SIDE, MAX_POOLED, Decoded
 from mien.model.template import Template, Templates
 from mien.server.forms import Upload
 from mien.server.memory import Memory, return_free_memory
