@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from mien.training.landmarks import train_landmarks as train_landmarks
     from mien.training.train import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _LAZY = {
     "Explanation": "mien.model.explanation",
