@@ -12,7 +12,7 @@ from mien.errors import MienError
 from mien.model.decision import DEFAULT_FAR, Judgements
 from mien.model.model import Model
 from mien.model.result import Side
-from mien.model.search import MARGIN, SEARCH_FAR, default_far, levels
+from mien.model.search import SEARCH_FAR, contenders, default_far, levels
 from mien.model.template import Template, Templates
 
 MAX_TOP = 100
@@ -97,11 +97,12 @@ def decide(
     order = np.lexsort((-judged.score, ~identical)).tolist()
     columns = judged.probability, judged.uncertainty, judged.score, posteriors(judged.score, members)
     candidates = tuple(Candidate(names[row], *(float(column[row]) for column in columns)) for row in order[:top])
-    best, rival = order[0], next((row for row in order[1:] if passes[row]), None)
+    best, close = order[0], contenders(judged.score, passes, judged.score[order[0]])
+    rival = next((row for row in order[1:] if close[row]), None)
     name = reason = advice = None
     if not passes[best]:
         reason, advice = _refusal(model, query, names[best], nearest[best], members, far)
-    elif rival is not None and judged.score[best] - judged.score[rival] < MARGIN:
+    elif rival is not None:
         reason = f"the face matches both {names[best]} and {names[rival]}"
         advice = "check a claimed name; or, if they are one person, join them with `mien gallery rename --merge`"
     else:

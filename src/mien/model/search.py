@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mien._internal.arrays import Doubles
+from mien._internal.arrays import Bools, Doubles
 from mien.model.decision import DEFAULT_FAR, Thresholds
 
 SEARCH_FAR = 0.01
@@ -32,3 +32,8 @@ def levels(accept: Thresholds, rate: float) -> Doubles:
 def default_far(members: int) -> float:
     """Never more lenient with one member than verification is."""
     return min(SEARCH_FAR, DEFAULT_FAR * members)
+
+
+def contenders(scores: Doubles, passes: Bools, best: Doubles | float) -> Bools:
+    """The members who pass with a score close to the `best`. The best is named only if it is the one contender."""
+    return passes & (best - scores < MARGIN)

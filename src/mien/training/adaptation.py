@@ -83,7 +83,13 @@ class _Bench:
         change = {"kind": kind, "from": base.fingerprint, "seed": self.seed, "settings": {"blended": blended}}
         card = with_data(base.card, calibration=[*base.card["data"]["calibration"], *map(describe_data, self.sets)])
         card["changes"] = [*card.get("changes", ()), change | asdict(chosen.comparison)]
-        card["figures"] = chosen.figures
+        origin = {"people_seen_by": "the decision", "scored_by": "this embedding"}
+        card["figures"] = {name: figures | origin for name, figures in chosen.figures.items()}
+        if blended:
+            card["figures"][self.faces.name] |= {
+                "people_seen_by": "the decision, and for members the metric",
+                "scored_by": "fold models, whose metrics learned without one or both photos of each pair",
+            }
         calibrated_on = np.concatenate([base.calibrated_on, *(each.hashes for each in self.sets)])
         model = replace(base, decision=chosen.decision, card=card, calibrated_on=calibrated_on)
         if not blended:

@@ -14,7 +14,7 @@ from mien.errors import DataError
 from mien.model.decision import Decision, usable
 from mien.model.embedding import Embedding
 from mien.model.scoring import all_similarities, unpack
-from mien.model.search import MARGIN, default_far, levels
+from mien.model.search import contenders, default_far, levels
 from mien.model.template import Vectors
 from mien.training.faceset import FaceSet, ranks_within
 from mien.training.figures import Figures, measure
@@ -55,8 +55,8 @@ class Searches:
         judged = decision.judge(self.similarities, quality, self.member_quality)
         passes = judged.accepted(levels(decision.accept, far / members))
         best = np.arange(len(passes)), judged.score.argmax(axis=1)
-        close = judged.score > judged.score[best][:, None] - MARGIN
-        named = passes[best] & ((passes & close).sum(axis=1) == 1)
+        close = contenders(judged.score, passes, judged.score[best][:, None])
+        named = passes[best] & (close.sum(axis=1) == 1)
         shares = {"members_named": (named & self.right[best])[~self.stranger], "strangers_named": named[self.stranger]}
         return {"search_far": far} | {name: float(f"{hits.mean():.4g}") for name, hits in shares.items()}
 
