@@ -65,7 +65,10 @@ def listing(tmp_path):
 def test_a_trained_detector_is_saved_and_can_be_chosen(data, listing, tmp_path):
     (tmp_path / "1.png").write_bytes(b"junk")
     notes, output = [], tmp_path / "mine.mien"
-    card = mien.train_detector(listing, output, labeller=data(YUNET), effort=0.01, terms="Mine.", notify=notes.append)
+    output.write_text("another kind of file")
+    card = mien.train_detector(
+        listing, output, labeller=data(YUNET), effort=0.01, terms="Mine.", overwrite=True, notify=notes.append
+    )
     assert (card["scenes"]["photos"], card["terms"], len(notes)) == (7, ["Mine."], 1)
     assert load_cascade(output)[1] == card
     assert mien.load(detector=output).detect(head(HOPPER))[0].centre == pytest.approx(120 + 128j, abs=25)

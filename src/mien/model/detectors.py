@@ -49,8 +49,8 @@ def load_cascade(path: PathLike | None = None) -> tuple[Cascade, dict[str, Any]]
     return cascade, parts["card"]
 
 
-def save_cascade(path: PathLike, cascade: Cascade, card: dict[str, Any]) -> None:
-    storage.write(path, storage.dump("detector", {"cascade": cascade, "card": card}))
+def save_cascade(path: PathLike, cascade: Cascade, card: dict[str, Any], *, overwrite: bool = False) -> None:
+    storage.write(path, storage.dump("detector", {"cascade": cascade, "card": card}), overwrite=overwrite)
 
 
 @cache

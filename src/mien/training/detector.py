@@ -99,5 +99,5 @@ def train_detector(
         "seed": seed,
     }
     card = with_terms(card, listed(terms))
-    save_cascade(output, cascade, card)
+    save_cascade(output, cascade, card, overwrite=overwrite)
     return card
