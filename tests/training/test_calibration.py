@@ -6,7 +6,7 @@ from mien.faces.quality import SINGLENESS, TURN, WIDTH
 from mien.model.decision import Inputs
 from mien.training.misfiled import without_misfiled
 from mien.training.thresholds import with_thresholds
-from mien.training.trials import Trials, first_meetings
+from mien.training.trials import Trials, join_without_repeats
 
 
 class Identity:
@@ -22,9 +22,9 @@ def made_up(people, pairs, scores, singleness=1):
     return Trials(scores[:, None], pairs, np.ones(len(pairs), np.int64), np.ones(len(pairs)), quality, people)
 
 
-def exponential(people, shift=0, misfiled=0):
-    """Two photos of each person. The first `misfiled` impostor pairs score as one person does."""
-    names = np.arange(2 * people) // 2
+def exponential(people, shift=0, misfiled=0, each=2):
+    """`each` photos of each person. The first `misfiled` impostor pairs score as one person does."""
+    names = np.arange(each * people) // each
     pairs = np.column_stack(np.triu_indices(len(names), 1))
     same = names[pairs[:, 0]] == names[pairs[:, 1]]
     scores = np.random.default_rng(people).exponential(size=len(pairs)) + shift + 20 * same
@@ -41,7 +41,7 @@ def test_levels_are_the_quantiles_even_with_a_few_misfiled_pairs(rate):
     assert accept(exponential(900, misfiled=3)).at(rate)[0] == pytest.approx(stats.expon.isf(rate), rel=0.12)
 
 
-def test_the_worst_collection_rules_and_keeps_its_lead():
+def test_the_worst_collection_sets_the_levels_even_beyond_its_own_pairs():
     large, small = exponential(600), exponential(80, shift=2)
     for rate in (1e-2, 1e-5):
         assert 2 < accept(large, small).at(rate)[0] - accept(large).at(rate)[0] < 3  # its bound is looser, too
@@ -52,12 +52,18 @@ def test_no_rate_is_promised_that_the_pairs_cannot_show():
     assert accept(exponential(20)).least_rate == 0.003  # of 760 impostor pairs, 1.6 are 0.21%
 
 
-def test_two_people_meet_once():
+def test_each_verdict_rests_on_the_collection_with_most_pairs_of_its_kind():
+    one_photo_each, few_people = exponential(200, each=1), exponential(10, each=7)
+    decision = with_thresholds(Inputs((SINGLENESS,), ()), Identity(), [one_photo_each, few_people])
+    assert (decision.accept.least_rate, decision.reject.least_rate) == (1e-4, 0.01)
+
+
+def test_the_pairs_of_two_people_count_once():
     def group(people):
         pairs = np.column_stack(np.triu_indices(len(people), 1))
         return made_up(np.array(list(people)), pairs, np.zeros(len(pairs)))
 
-    joined = first_meetings([group("aab"), group("bcaa")])
+    joined = join_without_repeats([group("aab"), group("bcaa")])
     assert sorted(map("".join, joined.people[joined.pairs])) == ["aa", "ab", "ab", "bc", "ca", "ca"]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mien._internal import parallel
+from mien.errors import DataError
 from mien.faces.aligned import CHIP, Aligned
 from mien.faces.finder import FaceFinder
 from mien.faces.quality import TURN, WIDTH
@@ -74,6 +75,20 @@ def test_any_number_of_threads_gives_the_same_model(monkeypatch):
     several = train(people(110), jobs=3)
     monkeypatch.setattr(parallel, "ThreadPoolExecutor", None)  # one job starts no thread
     assert train(people(110), jobs=1).info() == several.info()
+
+
+def test_faces_that_can_get_no_verdict_are_refused_with_the_cause():
+    faces = people(10)
+    faces.quality[3:, WIDTH] = 28
+    with pytest.raises(DataError, match=r"only 3 of 40 faces .* too small"):
+        train(faces)
+
+
+def test_people_in_two_folders_are_scored_by_models_that_did_not_learn_them():
+    faces = people(110)
+    figures = train(faces, others=[replace(faces[faces.people < 60], name="again")]).card["figures"]
+    assert figures["again"]["scored_by"] == figures["people"]["scored_by"]
+    assert figures["again"]["eer"] > figures["people"]["eer"] / 2 > 0
 
 
 def test_streaming_learns_what_memory_does(monkeypatch):

@@ -14,7 +14,9 @@ from mien.training.trials import Trials
 
 RATES = np.array([float(f"{digit}e{power}") for power in range(-7, 0) for digit in (1, 2, 3, 5)])
 CONFIDENCE = 0.8
-_LEAST_ERRORS = 50  # behind a level of any collection but the largest; fewer can all be of two look-alike couples
+# Any collection but the largest sets a level only where this many of its pairs are in error. Fewer errors could all
+# come from one or two couples of look-alikes.
+_LEAST_ERRORS = 50
 _TAIL = 1e-4  # rates below this one come from the tail model, if the data reach a decade beyond it
 
 
@@ -25,17 +27,11 @@ def with_thresholds(
 
     On the first, `same` needs `margin` times the odds that would do there: other cameras' impostors score higher.
     """
-    accept, reject, deviations = [], [], []
-    largest = max(collections, key=lambda trials: trials.worth.sum())
-    for trials in collections:
-        least = 0 if trials is largest else _LEAST_ERRORS
-        judged, same = judge_trials(inputs, posterior, trials), trials.same
-        kinds = [judged.usable & (judged.pooled == pooled) for pooled in (False, True)]
-        accept.append([_levels(judged.for_same, trials, np.flatnonzero(kind & ~same), least) for kind in kinds])
-        reject.append([_levels(judged.for_different, trials, np.flatnonzero(kind & same), least) for kind in kinds])
-        deviations.append(np.quantile(judged.deviation, 0.99))
-    accept[0] = [levels + math.log(margin) for levels in accept[0]]
-    return Decision(inputs, posterior, _worst(np.array(accept)), _worst(np.array(reject)), float(max(deviations)))
+    judged = [judge_trials(inputs, posterior, trials) for trials in collections]
+    accept, reject = (_each_level(collections, judged, same=same) for same in (False, True))
+    accept[0] += math.log(margin)
+    deviation = max(np.quantile(each.deviation, 0.99) for each in judged)
+    return Decision(inputs, posterior, _worst(accept), _worst(reject), float(deviation))
 
 
 def judge_trials(inputs: Inputs, posterior: Posterior, trials: Trials) -> Judgements:
@@ -43,6 +39,21 @@ def judge_trials(inputs: Inputs, posterior: Posterior, trials: Trials) -> Judgem
         threaded(lambda batch: judge(inputs, posterior, *trials.evidence(batch)), batches(len(trials.pairs), 16_384))
     )
     return Judgements(*(np.concatenate([getattr(part, name) for part in parts]) for name in Judgements.__annotations__))
+
+
+def _each_level(collections: Sequence[Trials], judged: Sequence[Judgements], *, same: bool) -> Doubles:
+    """`(collection, single or pooled, rate)`: levels against the wrong verdict, from pairs that are `same` or are not.
+
+    The largest collection is the one with the most pairs of this kind, so it may differ for the two verdicts.
+    """
+    kinds = [each.usable & (trials.same == same) for trials, each in zip(collections, judged, strict=True)]
+    largest = np.argmax([trials.worth[kind].sum() for trials, kind in zip(collections, kinds, strict=True)])
+    levels = []
+    for index, (trials, each, kind) in enumerate(zip(collections, judged, kinds, strict=True)):
+        evidence, least = each.for_different if same else each.for_same, 0 if index == largest else _LEAST_ERRORS
+        rows = (np.flatnonzero(kind & (each.pooled == pooled)) for pooled in (False, True))
+        levels.append([_levels(evidence, trials, part, least) for part in rows])
+    return np.array(levels)
 
 
 def _levels(evidence: Doubles, trials: Trials, rows: Indices, least_errors: int) -> Doubles:

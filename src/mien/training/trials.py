@@ -19,7 +19,8 @@ from mien.training.faceset import FaceSet, sample_rows
 MOST_FACES = 4500
 _MOST_POOLED = 10
 _PAIRS_PER_COUPLE = 20  # more photo pairs of the same two people add no certainty
-_STRATUM = 4000  # impostors that are kept of the most alike, of the next 8,000, of the next 16,000, and so on
+# Impostor pairs are ranked by similarity, and cut into strata that double in size. About this many are kept of each.
+_STRATUM = 4000
 _MOST_VALUES = 4_000_000  # similarities that are computed at once
 
 
@@ -27,8 +28,9 @@ _MOST_VALUES = 4_000_000  # similarities that are computed at once
 class Trials:
     """`pairs` are rows of `quality` and `people`. A row is one photo, or several of one person pooled.
 
-    Of millions of impostors, all the most alike are kept and ever fewer of the rest. Each pair stands for `counts`
-    pairs, and is `worth` that many independent ones.
+    Impostor pairs are sampled: all the most similar ones are kept, and ever fewer of the rest. `counts` tells how many
+    pairs each one stands for. `worth` tells how many independent pairs those amount to, which is fewer where the same
+    two people make many pairs.
     """
 
     similarities: Floats
@@ -132,14 +134,14 @@ def trials_between(embedding: Embedding, a: Side, b: Side, rng: np.random.Genera
     return Trials(similarities, pairs + np.array([0, offset]), counts, worth, quality, people[-len(quality) :])
 
 
-def first_meetings(groups: Sequence[Trials]) -> Trials:
-    """Join the groups, keeping two people's pairs from the first that has both. A repeated pair adds no certainty."""
+def join_without_repeats(groups: Sequence[Trials]) -> Trials:
+    """Two people's pairs are kept only from the first group that has them both. A repeated pair adds no certainty."""
     kept = []
     for done, group in enumerate(groups):
-        met = np.zeros(len(group.pairs), bool)
+        repeated = np.zeros(len(group.pairs), bool)
         for earlier in groups[:done]:
-            met |= np.isin(group.people, earlier.people)[group.pairs].all(axis=1)
-        kept.append(group.only(~met))
+            repeated |= np.isin(group.people, earlier.people)[group.pairs].all(axis=1)
+        kept.append(group.only(~repeated))
     return Trials.join(kept)
 
 
