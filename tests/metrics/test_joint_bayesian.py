@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy import linalg
 from scipy.stats import multivariate_normal
 from sklearn.metrics import roc_auc_score
 
 from mien.errors import DataError
-from mien.metrics.joint_bayesian import JointBayesian, people_axes
+from mien.metrics.joint_bayesian import JointBayesian
 from mien.metrics.likelihood import ratio_terms
 from mien.metrics.scatter import Scatter
 
@@ -23,7 +24,8 @@ def covariances(rng, size):
 def test_the_terms_give_the_gaussian_log_likelihood_ratio_of_all_the_photos():
     rng = np.random.default_rng(0)
     between, within = covariances(rng, 6)
-    directions, variances = people_axes(within.astype("f4"), between.astype("f4"), 6)
+    variances, directions = linalg.eigh(between, within)
+    directions /= np.sqrt(1 + variances)
 
     def likelihood(photos):
         count = len(photos)

@@ -22,9 +22,11 @@ from mien.metrics.pca import leading_eigenpairs, principal_axes
 from mien.metrics.projections import Normalise
 from mien.metrics.scatter import Scatter
 
-# Chosen on held-out CelebA people. The variance of the people's means holds their photos' noise, and more than that in
-# directions picked for a high variance. Boldness gives back, in the scores, what shrinkage and nuisance took from l.
-_NOISE_IN_MEANS, BOLDNESS = 1.75, 3.0
+# The next two were chosen on held-out CelebA people. A person's mean keeps some of their photos' noise, and more in
+# directions that were picked for a high variance. So this multiple of the expected noise is taken off the variance.
+_NOISE_IN_MEANS = 1.75
+# Shrinkage and nuisance overstate the noise. Scores make up for it by taking the people's variances this many times.
+BOLDNESS = 3.0
 _CLUSTERS, _CLUSTER_FACES = 256, 20  # the cohort's centres, each the mean of about this many faces or more
 _TEMPERATURE = 4.0  # of the soft maximum over the cohort
 _DISCOUNTS = np.array([0.4, 0.08, 0], np.float32)  # the share of each measure that is taken off a face's similarities
@@ -102,13 +104,6 @@ class JointBayesian(MetricEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def people_axes(within: Floats, between: Floats, size: int) -> tuple[Floats, Floats]:
-    """The directions that best tell people apart, scaled to unit total variance, and the variance of people in each."""
-    variances, directions = _leading(between, _root(within), size)
-    variances = np.maximum(variances, 1e-3)
-    return np.divide(directions, np.sqrt(1 + variances)), variances
 
 
 def bayesian_metric(linear: Linear, variances: Floats, conditions: list[int], sample: Floats, seed: int = 0) -> Metric:

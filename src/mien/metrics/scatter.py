@@ -9,8 +9,9 @@ from scipy import sparse
 from mien._internal.arrays import Array, Floats
 from mien.errors import DataError
 
-# Powers of a person's number of photos, chosen on LFW's View 1: the weight of each photo in the covariance within
-# people, where a few people would drown the rest, and of their mean in that between, where few photos are mostly noise.
+# Weights are powers of a person's number of photos, chosen on LFW's View 1. Within people, each photo counts less if
+# its person has many, or a few people would drown the rest. Between people, the mean of many photos counts more,
+# because that of a few is mostly noise.
 _WITHIN_POWER, _BETWEEN_POWER = -0.4, 1.2
 
 
@@ -37,12 +38,12 @@ class Scatter:
         """All of a person's rows must come in one call."""
         _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
         means = sparse.csr_array(((1 / counts[labels]).astype(np.float32), (labels, np.arange(len(X))))) @ X
-        says, weights = (counts ** np.array([[_WITHIN_POWER], [_BETWEEN_POWER]])).astype(np.float32)
-        deviations = (X - means[labels]) * np.sqrt(says)[labels, None]
+        photo_weights, weights = (counts ** np.array([[_WITHIN_POWER], [_BETWEEN_POWER]])).astype(np.float32)
+        deviations = (X - means[labels]) * np.sqrt(photo_weights)[labels, None]
         weighted = means * np.sqrt(weights)[:, None]
         return cls(
             deviations.T @ deviations,
-            float(says @ (counts - 1)),
+            float(photo_weights @ (counts - 1)),
             weights @ means,
             weighted.T @ weighted,
             float(weights.sum()),

@@ -36,8 +36,8 @@ def unpack(embedding: Embedding, vectors: Vectors, quality: Floats) -> Unpacked:
         return Unpacked(values, quality, noise, 0 * noise)
     size, step = len(population.variances), np.float32(channel.step)
     if (pooled := quality[:, SINGLENESS] < 1).any():
-        # Each photo has a mean square of 1, so their mean falls short of that by their spread. Photos that hardly
-        # differ, such as a clip's frames, keep the noise of one photo, however many they are.
+        # Each photo's vector has a mean square of 1, so the shortfall of their mean tells how much they differ. Photos
+        # that hardly differ, such as a clip's frames, keep the noise of one photo, however many they are.
         spread = size - np.square(values[pooled, :size] * step).sum(axis=1)
         kept = np.clip(1 - spread / population.spread, quality[pooled, SINGLENESS], 1)
         noise[pooled] = np.ceil(kept * _NOISE_LEVELS - 1e-3).clip(1, _NOISE_LEVELS - 1) / _NOISE_LEVELS

@@ -13,7 +13,8 @@ from mien.training.thresholds import RATES
 
 Terms = str | Sequence[str]
 
-_LEAST_ERRORS = 1.6  # expected among the pairs; with fewer, seeing none bounds the rate with under 80% confidence
+# Seeing no error bounds a rate with 80% confidence only if this many errors were to be expected at that rate.
+_LEAST_ERRORS = 1.6
 
 
 def listed(terms: Terms) -> list[str]:

@@ -21,7 +21,8 @@ from mien.training.faceset import FaceSet, sample_rows
 from mien.training.nuisance import Nuisance, learn_nuisance
 
 _UNLABELLED_FACES, _SCALING_FACES = 4000, 512
-_DISCRIMINANT_PEOPLE, _DISCRIMINANT_FACES = 1000, 20_000  # the least and the most that patches learn people from
+# To learn which directions tell people apart, patches need at least this many people, and use at most this many faces.
+_DISCRIMINANT_PEOPLE, _DISCRIMINANT_FACES = 1000, 20_000
 _STREAMED = 5000  # faces that are described at a time; more than this many are never held at once
 
 

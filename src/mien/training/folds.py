@@ -9,7 +9,10 @@ _MOST_HELD = 3600  # people; their impostor pairs show a rate of 1e-7. Any other
 
 
 def hold_out(people: Array, rng: np.random.Generator) -> list[Bools]:
-    """Folds of people, as masks of rows. Few people are dealt out several times, so that most of them meet."""
+    """Folds of people, as masks of rows.
+
+    Only people in one fold are compared. So a small set is dealt out several times, until most couples share a fold.
+    """
     _, labels, counts = np.unique(people, return_inverse=True, return_counts=True)
     folds = min(_FOLDS if len(counts) > 100 else 3, (counts > 1).sum() // 2)
     masks = []

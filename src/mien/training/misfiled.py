@@ -7,8 +7,9 @@ from mien.faces.quality import SINGLENESS
 from mien.training.trials import Trials
 
 _LEAST_PEOPLE = 500  # with fewer, a hard case and a wrong label can't be told apart
-_LEAST_MATES = 3
-_ORDINARY = 0.9  # of impostors are less alike than a photo must be to the nearest of its person's other photos
+_LEAST_MATES = 3  # other photos that a photo must be compared with before it can be called a stray
+# A photo is a stray if its best match among its person's other photos is below this quantile of impostor pairs.
+_ORDINARY = 0.9
 
 
 def without_misfiled(trials: Trials, counted: Bools) -> Trials:

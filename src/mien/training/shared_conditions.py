@@ -13,9 +13,10 @@ from mien.training.trials import Side, Trials, trials_between
 
 SHARED, ONE_SIDED, BURST = "a condition on both sides", "a condition on one side", "frames of a burst"
 
-_GROUP, _EACH = 50, 5  # faces that share a look, and photos of one person among them
-_TIMES = 1.3  # a face is painted about this often
-_DOUBLED = 0.2  # of the looks have a second condition
+_GROUP = 50  # faces that are painted with one look
+_EACH = 5  # photos of one person in a group, at most
+_TIMES = 1.3  # the mean number of groups that a face is in
+_DOUBLED = 0.2  # the share of looks that have a second condition
 
 
 def condition_trials(
