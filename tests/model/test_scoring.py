@@ -61,3 +61,12 @@ def test_a_template_of_the_former_bundled_model_says_what_to_do(model, templates
     old = replace(templates[0], embedding=FORMER_BUNDLED)
     with pytest.raises(mien.ModelError, match=r"mien 0\.1.*embed the photo again"):
         model.compare(old, old)
+    with pytest.raises(mien.ModelError, match="embed their photos again"):
+        model.pool([old, templates[1]])
+
+
+@pytest.mark.parametrize("method", ["index_vectors", "query_vectors", "pool"])
+def test_what_is_not_a_list_of_templates_is_refused(model, templates, method):
+    for wrong in (templates[0], ["photo.jpg"]):
+        with pytest.raises(mien.MienError, match="a list of templates"):
+            getattr(model, method)(wrong)

@@ -1,13 +1,13 @@
 """Templates: what is kept of a face."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mien._internal.arrays import Array, Bools, Floats
-from mien.errors import ModelError
+from mien.errors import MienError, ModelError
 from mien.faces.finder import Face
 from mien.faces.quality import FIT, MEASURES, SINGLENESS, WIDTH
 from mien.model.decision import fault
@@ -81,8 +81,12 @@ class Templates:
 
     @classmethod
     def of(cls, templates: Sequence[Template]) -> "Templates":
-        if len({(template.embedding, len(template.vector)) for template in templates}) != 1:
-            raise ModelError("the templates come from different embeddings" if templates else "there are no templates")
+        if not isinstance(templates, Collection) or not all(isinstance(each, Template) for each in templates):
+            raise MienError("this takes a list of templates, each from embed")
+        if not len(templates):
+            raise ModelError("there are no templates")
+        if len({(template.embedding, len(template.vector)) for template in templates}) > 1:
+            raise ModelError("the templates come from different embeddings; embed their photos again with one model")
         vectors, quality = (
             np.array([each.vector for each in templates]),
             np.array([each.quality for each in templates]),
