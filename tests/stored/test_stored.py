@@ -134,3 +134,8 @@ def test_a_gallery_still_takes_and_loses_members(folder, opened):
     gallery.recalibrate(folder / said["model"])
     assert gallery.identify(probes["ada-1"], rates["far"]).name == name
     assert len(gallery.people()) == len(said["people"]) - 1
+
+
+def test_the_card_gives_the_format_of_the_file():
+    old = mien.load(Path(__file__).parent / "0.1.0/joined.mien")
+    assert (old.info()["format_version"], mien.load(old.to_bytes()).info()["format_version"]) == (1, 2)

@@ -29,7 +29,10 @@ def load(model: PathLike | bytes | None = None, *, detector: PathLike | None = N
     parts = _parts(model)
     locator = parts["locator"]
     finder = make_finder(detector, locator)
-    return Model(finder, *(parts[name] for name in _SECTIONS[1:]), face=face)  # type: ignore[misc]
+    loaded = Model(finder, *(parts[name] for name in _SECTIONS[1:]), face=face)  # type: ignore[misc]
+    if "seen" in parts:
+        object.__setattr__(loaded, "format_version", 1)
+    return loaded
 
 
 def _parts(model: PathLike | bytes | None) -> dict[str, Any]:

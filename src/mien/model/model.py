@@ -1,7 +1,7 @@
 """A trained model as users see it: from photos to templates and verdicts, with its card and its file."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Model(Matcher):
     trained_on: Bytes
     calibrated_on: Bytes
     face: str = "largest"
+    # Of the file that it was read from. A changed copy gets the default again, as it would be saved in today's format.
+    format_version: int = field(default=storage.FORMAT_VERSION, init=False)
 
     def __repr__(self) -> str:
         return f"<mien.Model {self.card['recipe']} {self.fingerprint}>"
@@ -43,7 +45,7 @@ class Model(Matcher):
     def info(self) -> dict[str, Any]:
         """The model card."""
         return self.card | {
-            "format_version": storage.FORMAT_VERSION,
+            "format_version": self.format_version,
             "fingerprints": {"embedding": self.fingerprint, "decision": storage.fingerprint(self.decision)},
             "template_bytes": Template.size(self.embedding.bounds[-1]),
             "least_far": self.decision.accept.least_rate,
