@@ -24,12 +24,12 @@ FACE = 24  # pixels across the face in a window
 STEP = 2 ** (1 / 3)  # between the face widths that are scanned
 _MARGIN = 3 * CELL  # lets a window hang over the photo's edge
 _CLOSEST = 1.1  # the widest face, against the photo's short side
-_HASTY = 2, 1.5  # a hasty search skips so many of the narrowest widths, and asks so much more of the screen
+_HASTY = 2, 1.5  # a hasty search skips this number of the narrowest widths, and raises the screen's cutoff by this much
 _WIDTHS_PER_SWEEP = 3
 _PRIOR = 0.5  # log-odds for each factor of e in a face's share of the photo's width
 # Boxes come loose or tight. These starts, as size and drop, span from eyes and mouth only to a whole head.
 _BOX_STARTS = ((1.15, 0.12), (1.15, 0.0), (0.9, 0.1), (1.0, 0.0), (0.75, 0.12), (0.55, 0.05), (0.4, 0.03))
-_TIGHT = 3  # so many of them are too close for the scan
+_TIGHT = 3  # the first three starts are for faces that fill the photo too closely for the scan to find
 _BOX_CREDIT = 1.5  # log-odds: someone's word that there is a face in a box is evidence too
 _CLUSTER = 0.5  # windows that overlap this much are one candidate
 

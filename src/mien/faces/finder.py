@@ -26,9 +26,9 @@ Hint = Mapping[str, ArrayLike]
 CHOICES = ("largest", "centre", "only")
 _FITTING = 0.5  # the confidence from which landmarks are more likely on a face than not
 _FILLING = 0.7  # a face fills the photo from this share of its short side
-_BEYOND_DOUBT = 1.5  # log-odds above a sure face
+_BEYOND_DOUBT = 1.5  # log-odds above the detector's `sure`, from which a face needs no support from its landmarks
 _SURE = 0.98  # below this the landmarks are fitted again, from where they ended
-_MOST_DRIFT = 0.35  # face widths; landmarks that end further from their start have left the face
+_MOST_TRAVEL = 0.35  # face widths; landmarks that end further from their start have left the face
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +182,7 @@ class FaceFinder:
             again = self.locator.locate(grey, self.locator.pose(shape))
             shape, confidence = again if again[1] > confidence else (shape, confidence)
         pose, (a, b) = self.locator.pose(shape), found.pose
-        if confidence < _FITTING and abs(pose[1] - b) + abs(pose[0] - a) / 2 > _MOST_DRIFT * abs(a):
+        if confidence < _FITTING and abs(pose[1] - b) + abs(pose[0] - a) / 2 > _MOST_TRAVEL * abs(a):
             return _Fit(a * self._mean + b, found.pose, 0.0)
         return _Fit(shape, pose, confidence)
 
