@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -30,6 +31,14 @@ def test_someone_who_is_not_the_largest_face_is_not_different(model, side):
     assert json.loads(json.dumps(result.to_dict()))["may_match"]["a"] == list(result.may_match.a)
     assert mien.explain(model, group(side), COLLINS, frr=0.05).result == result
     assert model.verify(group(side), HOPPER)
+
+
+def test_an_unsure_verdict_points_to_a_likely_face_too(model):
+    reject = replace(model.decision.reject, levels=model.decision.reject.levels + 100)
+    hesitant = replace(model, decision=replace(model.decision, reject=reject))
+    assert hesitant.verify(COLLINS, group(150)).may_match.b[0] > 400
+    twice = hesitant.verify(scene((HOPPER, 300, 0, 0), (HOPPER, 240, 350, 30)), COLLINS)
+    assert (twice.verdict, twice.may_match) == ("unsure", None)
 
 
 def test_different_stands_if_it_holds_for_every_face(model):

@@ -76,12 +76,14 @@ def detect(
 
 
 def _in_words(row: dict[str, Any]) -> list[str]:
+    from mien.model.result import box_in_words
+
     if "error" in row and not row["faces"]:
         return []
     count = len(row["faces"])
     drawn = f", drawn in {row['drawn']}" if "drawn" in row else ""
     return [f"{row['path']}: {count or 'no'} face{'s' * (count > 1)}{drawn}"] + [
-        "  x={:.0f} y={:.0f}, {:.0f}x{:.0f}, confidence {:.2f}".format(*face["box"], face["confidence"])
+        f"  {box_in_words(face['box'])}, confidence {face['confidence']:.2f}"
         + (f", turned {face['rotation']} degrees clockwise" if face["rotation"] else "")
         + (f", from {face['start']:.1f} to {face['end']:.1f} s" if "start" in face else "")
         for face in row["faces"]

@@ -93,6 +93,8 @@ def _embedded(model: Model, photos: list[Path], jobs: int | None) -> list[Any]:
 
 
 def in_words(result: Result) -> Iterator[str]:
+    from mien.model.result import box_in_words
+
     yield {
         "same": f"same (at a false-accept rate of {100 * result.far:g}%)",
         "different": f"different (at a false-reject rate of {100 * result.frr:g}%)",
@@ -107,5 +109,5 @@ def in_words(result: Result) -> Iterator[str]:
         if side.photos > 1:
             yield f"  {name}: pooled {side.photos} photos"
         if side.faces > 1:
-            place = "the one at x={:.0f} y={:.0f}, {:.0f}x{:.0f}".format(*side.box) if side.box else "one of them"
+            place = f"the one at {box_in_words(side.box)}" if side.box else "one of them"
             yield f"  {name}: {side.faces} faces; used {place}"

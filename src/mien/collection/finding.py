@@ -15,7 +15,7 @@ from mien.errors import MienError
 from mien.model.inputs import Photos
 from mien.model.loading import load
 from mien.model.model import Model
-from mien.model.result import Result
+from mien.model.result import Result, box_in_words
 from mien.model.template import Template, Templates
 
 COLUMNS = ("path", "verdict", "probability", *PLACE_COLUMNS, "reason")
@@ -74,6 +74,6 @@ def _wanted(model: Model, person: Photos, face: str | None) -> Template:
     if wanted.fault:
         raise MienError(f"the face to find {wanted.fault}, so no match could be sure; give a clearer photo")
     if wanted.faces > 1:
-        place = "the one at x={:.0f} y={:.0f}, {:.0f}x{:.0f}".format(*wanted.face.box) if wanted.face else "one of them"
+        place = f"the one at {box_in_words(wanted.face.box)}" if wanted.face else "one of them"
         logging.getLogger("mien").warning("the person's photo has %d faces; searching for %s", wanted.faces, place)
     return replace(wanted, others=())

@@ -62,12 +62,12 @@ def verify(
     face: str,
     names: tuple[str | None, str | None],
 ) -> tuple[Result, list[Template]]:
-    """The result, and the two templates. Small faces are slow to find, so they are sought only before `different`."""
+    """The result, and the two templates. Small faces are slow to find, so they are sought only if these two differ."""
     matcher.rates(far, frr)
     sides = prepared(a, b, names)
     templates = [embed(matcher, side, face, {}, name, others=False) for side, name in sides]
     [result] = compare_pairs(matcher, [(templates[0], templates[1])], far, frr)
-    if result.verdict == "different":
+    if result.score < 0:
         templates = [
             template if has_every_face(matcher, side, template) else embed(matcher, side, face, {}, name, others=True)
             for (side, name), template in zip(sides, templates, strict=True)

@@ -63,3 +63,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"prior": 0.5}
+
+
+def box_in_words(box: Box) -> str:
+    return "x={:.0f} y={:.0f}, {:.0f}x{:.0f}".format(*box)

@@ -79,7 +79,7 @@ class Service:
                 return self.gallery.verify(form.name, _pooled(model, a), form.far, form.frr)
             return model.compare(_pooled(model, a), _pooled(model, b), far=form.far, frr=form.frr)
 
-        if (result := compare()).verdict == "different":  # as in `Model.verify`, small faces are sought only now
+        if (result := compare()).score < 0:  # as in `Model.verify`, small faces are sought only now
             for side in (a, b):
                 for each, template in side.items():
                     if not (each.box or has_every_face(model, files.source(each), template)):
