@@ -13,7 +13,7 @@ from mien._internal.arrays import Array, Bools, Floats, Indices
 from mien.errors import DataError
 from mien.model.decision import Decision, usable
 from mien.model.embedding import Embedding
-from mien.model.scoring import all_similarities, unpack
+from mien.model.scoring import all_similarities
 from mien.model.search import contenders, default_far, levels
 from mien.model.template import Vectors
 from mien.training.faceset import FaceSet, ranks_within
@@ -78,22 +78,14 @@ class HeldOut:
         rng: np.random.Generator,
     ) -> "HeldOut":
         """`without` gives the vectors of all `faces`, from a model that has not learned from that fold."""
-        _, labels, photos = np.unique(faces.people, return_inverse=True, return_counts=True)
-        nearest = min(_NEAREST, *(len(set(labels[~held])) for held in folds))
+        nearest = min(_NEAREST, *(len(set(faces.people[~held])) for held in folds))
         trials, searches = [], []
         for fold, held in enumerate(folds):
-            vectors, members = without(fold), _enrolments(faces, ~held)
-            pools = [embedding.pool(vectors[rows], faces.quality[rows]) for rows in members]
-            stacked = (np.vstack(column) for column in zip((vectors, faces.quality), *pools, strict=True))
-            unpacked, groups = unpack(embedding, *stacked), [*np.arange(len(faces))[:, None], *members]
-            firsts = np.array([rows[0] for rows in groups])
-            sessions = [set(faces.sessions[rows].tolist()) for rows in groups]
-            everyone = Side(unpacked, faces.people[firsts], sessions, photos[labels[firsts]])
-            rows = np.flatnonzero(held)
-            new = Side(unpacked[rows], faces.people[rows], [sessions[row] for row in rows], photos[labels[rows]])
+            everyone = Side.with_pools(embedding, faces, without(fold), _enrolments(faces, ~held))
+            new = everyone[np.flatnonzero(held)]
             trials.append(trials_between(embedding, everyone, new, rng))
 
-            enrolled, names = unpacked[len(faces) :], everyone.people[len(faces) :]
+            enrolled, names = everyone.faces[len(faces) :], everyone.people[len(faces) :]
             similarities = all_similarities(embedding, new.faces, enrolled)
             near = np.argsort(-similarities[..., embedding.similarity.counted].sum(axis=2), axis=1)[:, :nearest]
             evidence = np.take_along_axis(similarities, near[..., None], 1), new.faces.quality, enrolled.quality[near]

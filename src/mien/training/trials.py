@@ -84,8 +84,13 @@ class Side:
     ) -> "Side":
         """`vectors` saves encoding."""
         vectors = encode_all(embedding, faces.read()) if vectors is None else vectors
-        members = [np.array([row]) for row in range(len(faces))] + _pools(faces, rng)
-        pools = [embedding.pool(vectors[rows], faces.quality[rows]) for rows in members[len(faces) :]]
+        return cls.with_pools(embedding, faces, vectors, _pools(faces, rng))
+
+    @classmethod
+    def with_pools(cls, embedding: Embedding, faces: FaceSet, vectors: Vectors, groups: Sequence[Indices]) -> "Side":
+        """A row for each of `faces`, and then one for each of these `groups` of their rows, pooled."""
+        members = [*np.arange(len(faces))[:, None], *groups]
+        pools = [embedding.pool(vectors[rows], faces.quality[rows]) for rows in groups]
         stacked = (
             np.vstack([single, *pooled]) for single, *pooled in zip((vectors, faces.quality), *pools, strict=True)
         )
@@ -93,6 +98,9 @@ class Side:
         firsts = [rows[0] for rows in members]
         sessions = [set(faces.sessions[rows].tolist()) for rows in members]
         return cls(unpack(embedding, *stacked), faces.people[firsts], sessions, photos[labels[firsts]])
+
+    def __getitem__(self, rows: Indices) -> "Side":
+        return Side(self.faces[rows], self.people[rows], [self.sessions[row] for row in rows], self.photos[rows])
 
 
 def trials_of(embedding: Embedding, faces: FaceSet, rng: np.random.Generator, vectors: Vectors | None = None) -> Trials:
