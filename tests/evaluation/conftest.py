@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from mien.evaluation.bench import Bench
-from mien.model.recipes import RECIPES, ChannelRecipe, Recipe, Stage
+from mien.model.recipes import RECIPES, Calibration, ChannelRecipe, Recipe, Stage
 
 PEOPLE, PHOTOS = 18, 4
 
@@ -30,8 +30,8 @@ def quick():
         ChannelRecipe(name, Stage(name), Stage("WhitenedPCA", {"components": 20, "power": 0}), crop)
         for name in ("LBP", "CSLBP")
     )
-    decision = Stage("GaussianProcessClassifier", {"kernel": "squared-exponential", "inducing": 8, "max_iter": 2})
-    return Recipe("quick", "for tests", channels, decision)
+    process = Stage("GaussianProcessClassifier", {"kernel": "squared-exponential", "inducing": 8, "max_iter": 2})
+    return Recipe("quick", "for tests", channels, Calibration(process))
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,7 @@ def test_an_upgrade_takes_everyone_or_nobody(location, tmp_path, monkeypatch, ca
     for name, portrait in ((first, HOPPER), (second, COLLINS), ("Gone", COLLINS)):
         (tmp_path / "club" / name).mkdir(parents=True)
         retaken(portrait, 0).save(tmp_path / "club" / name / "0.jpg")
-    monkeypatch.setattr("mien.gallery.upgrade.FORMER_BUNDLED", former)
+    monkeypatch.setattr("mien.gallery.gallery.FORMER_BUNDLED", former)
     command = ["gallery", "upgrade", str(location), str(tmp_path / "club")]
     with mien.Gallery(location) as replica:
         before = contents(replica)
