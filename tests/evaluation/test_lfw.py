@@ -38,7 +38,8 @@ def test_unrestricted_never_learns_from_the_tested_people(lfw, bench, quick, mon
     scores, probabilities = (np.array([float(row[key] or "nan") for row in rows]) for key in ("score", "probability"))
     verdicts, figures = np.array([row["verdict"] for row in rows]), evaluation.figures
     assert np.isnan(scores).sum() == 2 and figures["no_face"] == 1 / 72
-    assert figures["accuracy"] == pytest.approx(np.mean(np.where(same, probabilities >= 0.5, probabilities < 0.5)))
+    right = np.where(same, probabilities >= 0.5, probabilities < 0.5)
+    assert figures["accuracy_at_even_odds"] == pytest.approx(right.mean())
     assert figures["auc"] == pytest.approx(roc_auc_score(same, np.nan_to_num(scores, nan=-1e9)))
     assert figures["decided"] == pytest.approx(np.isin(verdicts, ["same", "different"]).mean())
     assert figures["stranger_pairs"] == 3 * 15 * 16 - 20
