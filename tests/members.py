@@ -17,7 +17,11 @@ def strangers(count, seed=0):
     """Random vectors with the spread that the bundled model gives, and the quality of a good photo."""
     embedding = mien.load().embedding
     steps = np.repeat([channel.step for channel in embedding.channels], np.diff(embedding.bounds))
-    vectors = np.random.default_rng(seed).normal(size=(count, len(steps))) / steps
+    vectors = np.random.default_rng(seed).normal(size=(count, len(steps)))
+    for part in np.split(vectors, embedding.similarity.starts[1:], axis=1):
+        part /= np.sqrt(np.square(part).mean(axis=1, keepdims=True))
+    vectors[:, -len(embedding.population.discounts) :] = 0  # the measures of an average face
+    vectors /= steps
     return [like_real(vector) for vector in vectors]
 
 
