@@ -7,12 +7,16 @@ import numpy as np
 
 from mien._internal.arrays import Bools, Doubles
 from mien.gallery.records import Stored, pool
-from mien.model.decision import DEFAULT_FAR, DEFAULT_FRR, usable
+from mien.model.decision import DEFAULT_FAR, usable
 from mien.model.model import Model
 from mien.model.template import Template, Templates
 
-REFUSAL_FRR = DEFAULT_FRR
-"""The share of a member's own photos that may be taken for someone else's."""
+REFUSAL_FRR = 0.03
+"""The share of a member's own photos that may be taken for someone else's.
+
+It is higher than verification's, since a stranger's photo that is kept lets them pass under that name. It was chosen on
+the training people of LFW's View 1.
+"""
 
 _VOTERS = 32  # photos enough to tell which one is typical
 
