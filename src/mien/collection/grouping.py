@@ -25,7 +25,7 @@ Conflict = Callable[[list[int], list[int]], bool]
 
 _NEIGHBOURS = 6
 _POOLED = 8  # faces that stand for a group
-_ODDS_PER_FACE = 0.45  # against a join; chosen on LFW View 1 and ORL
+_ODDS_PER_FACE = 0.25  # against a join; chosen on the training people of LFW View 1
 _LEAST_NEW = 0.05  # the share of faces that is always taken to be of new people
 
 
