@@ -23,7 +23,9 @@ def test_the_scan_equals_the_product_with_the_decoded_vectors():
     blocks = empty_blocks(1)
     blocks["signs"], blocks["scales"], blocks["own"] = signs.T, scales.T, own
     decoded = (2.0 * np.unpackbits(signs[..., None].view(np.uint8), axis=-1) - 1) * scales[..., None] / 4
-    weights = ((coder._scaled(query) * coder.similarity.cross / coder.steps)[coder.dimensions] * coder.real)[list(coder.groups)]
+    weights = ((coder._scaled(query) * coder.similarity.cross / coder.steps)[coder.dimensions] * coder.real)[
+        list(coder.groups)
+    ]
     levels = np.linspace(-1, 1, 16) * np.abs(weights).max(axis=1)[:, None, None]
     nudged = weights[..., None] + 1e-6 * levels[..., -1:]  # zero lies halfway between two levels, and goes up
     rounded = np.take_along_axis(levels[:, 0], np.abs(levels - nudged).argmin(axis=-1), axis=1)

@@ -13,6 +13,7 @@ from mien.gp.posterior import Posterior, probability
 DEFAULT_FAR, DEFAULT_FRR = 0.001, 0.01
 CAUTION = 1.5
 """A verdict must hold this many of the Gaussian process's deviations from its mean."""
+_POOLED = 0.75  # a pool that keeps more of a photo's noise, as a clip's frames do, is held to the levels of one photo
 
 # No verdict is given on a face outside these limits: the measure, its least and most, and the reason.
 _LIMITS = (
@@ -131,7 +132,7 @@ class Judgements:
 
 def judge(inputs: Inputs, posterior: Posterior, similarities: Floats, a: Floats, b: Floats) -> Judgements:
     mean, variance = posterior.latent(inputs.of(similarities, a, b))
-    pooled = np.minimum(a[..., SINGLENESS], b[..., SINGLENESS]) < 1
+    pooled = np.minimum(a[..., SINGLENESS], b[..., SINGLENESS]) < _POOLED
     shape = similarities.shape[:-1]
     return Judgements(mean.reshape(shape), np.sqrt(variance).reshape(shape), pooled, usable(a) & usable(b))
 

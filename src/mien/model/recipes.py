@@ -64,6 +64,7 @@ class Calibration:
         other collection, and from the three kinds of simulated trial.
     margin: real impostors count this many times over, because those of other populations and cameras score higher.
     simulated_margin: the same for the impostors of simulated trials.
+    headroom: `same` needs this many times the odds that hold on all the collections, for the cameras that they lack.
     """
 
     process: Stage = Stage("GaussianProcessClassifier", {"inducing": 64, "max_iter": 30, "subsample": 8000})
@@ -76,6 +77,7 @@ class Calibration:
     burst: float = 0.3
     margin: float = 1.0
     simulated_margin: float = 1.0
+    headroom: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,7 @@ _DEFAULT = Recipe(
         pairs=40_000,
         margin=7.0,
         simulated_margin=6.0,
+        headroom=1.8,
     ),
     most_photos=200_000,
     conditions=dict.fromkeys(_CONDITIONS.split(), 0.004)

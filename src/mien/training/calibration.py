@@ -1,6 +1,7 @@
 """Fit the decision: one Gaussian process to the cross-fitted scores of all collections, then its thresholds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,8 @@ def calibrate(settings: Calibration, collections: Sequence[Collection], seed: in
     require_both_kinds(same)
     process = settings.process.build(seed).fit(X, same, weights)
     real = [each.trials for each in collections if each.real]
-    return with_thresholds(settings.inputs, process.posterior_, real, settings.margin)
+    decision = with_thresholds(settings.inputs, process.posterior_, real, settings.margin)
+    return replace(decision, accept=replace(decision.accept, levels=decision.accept.levels + np.log(settings.headroom)))
 
 
 def require_both_kinds(same: Bools) -> None:
