@@ -168,7 +168,8 @@ def test_show_rename_and_the_removal_of_one_template(gallery):
 
 
 def test_two_people_are_merged_only_by_force(gallery):
-    gallery.add([("Ann", real()), ("Bo", strangers(1)[0])])
+    unlike = min(strangers(30), key=lambda each: gallery.model.compare(real(), each).score)
+    gallery.add([("Ann", real()), ("Bo", unlike)])
     with pytest.raises(mien.MienError, match=r"different people.*--force"):
         gallery.rename("Bo", "Ann", merge=True)
     assert gallery.people() == [("Ann", 1), ("Bo", 1)]

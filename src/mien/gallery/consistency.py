@@ -50,10 +50,15 @@ def displaces(model: Model, known: Sequence[Stored], joining: Sequence[Stored]) 
     """Whether these photos, each of which might be the person's, together would take the name from them."""
     if not (known and joining) or (before := pool(model, known)).fault:
         return False
-    if _against(model, Templates.of([before]), pool(model, joining))[1][0]:
+    if differ(model, before, pool(model, joining)):
         return True
     far = max(DEFAULT_FAR, model.decision.accept.least_rate)
     return len(joining) > len(known) and not model.compare(before, pool(model, [*known, *joining]), far=far)
+
+
+def differ(model: Model, a: Template, b: Template) -> bool:
+    """Whether the two clearly show different people."""
+    return bool(_against(model, Templates.of([a]), b)[1][0])
 
 
 def _against(model: Model, photos: Templates, pooled: Template) -> tuple[Doubles, Bools]:

@@ -208,7 +208,7 @@ class Gallery:
                 return spelling
             if not merge:
                 raise MienError(f"{other.name} is a member already; if they are one person, join them with --merge")
-            if not force and members.model.compare(member.pooled, other.pooled).verdict == "different":
+            if not force and consistency.differ(members.model, member.pooled, other.pooled):
                 raise MienError(f"{member.name} and {other.name} seem to be different people; {INSIST}")
             if refused := Admission(members, force=True).enrol(other.name, other, member.labelled).refused:
                 raise MienError(f"{member.name} and {other.name} can't be joined: {refused[0]}")
