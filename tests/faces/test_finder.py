@@ -154,7 +154,8 @@ def test_without_a_detector_the_photo_is_the_box(data):
     model, photos = mien.load(detector="none"), sorted(data("yaleb").glob("*/*A+000E+00*"))[:4]
     for photo in photos:
         [face] = model.detect(photo)
-        assert face.centre == pytest.approx(84 + 105j, abs=25)
+        # The crops are aligned by the eyes. The chin, and so the box's centre, lies beyond them.
+        assert ibug.five_points(as_complex(face.landmarks))[:2] == pytest.approx([35 + 46j, 131 + 46j], abs=8)
     assert len(photos) == 4
 
 
