@@ -32,7 +32,8 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        self._run("pg_ctl", "start", "--log=log", "-o", f"-h '' -k {self._folder}")
+        # Only the server is crashed, never the machine. With fsync, recovery would flush every test's database first.
+        self._run("pg_ctl", "start", "--log=log", "-o", f"-h '' -k {self._folder} -c fsync=off")
 
     def stop(self):
         """As in a crash."""
