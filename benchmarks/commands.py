@@ -7,15 +7,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from mien.datasets.folder import read_people
 
 
 def measure(folder, arguments, **environment):
-    """Seconds, peak megabytes and any complaint. Statuses 1 and 3 are verdicts, and 2 is also a faceless photo."""
-    began = time.perf_counter()
+    """Processor seconds, peak megabytes and any complaint. Statuses 1 and 3 are verdicts."""
     command = [sys.executable, "-m", "mien", *arguments.split()]
     with tempfile.TemporaryFile() as errors:
         child = subprocess.Popen(
@@ -24,7 +22,7 @@ def measure(folder, arguments, **environment):
         _, status, usage = os.wait4(child.pid, 0)
         errors.seek(0)
         note = "".join(errors.read().decode().splitlines()[-1:]) if os.waitstatus_to_exitcode(status) == 2 else ""
-    return time.perf_counter() - began, usage.ru_maxrss / 1024, note
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, note
 
 
 def run(folder, arguments):
@@ -35,7 +33,7 @@ def against(folder, verify, source):
     """This version and the one in `source` take turns."""
     versions = {}, {"PYTHONPATH": str(source.resolve())}
     print("| `verify` | Seconds | The other version | Ratio |\n|---|---|---|---|")
-    for label, caches in (("The first run", range(3)), ("Later runs", [0] * 11)):
+    for label, caches in (("The first run", [0]), ("Later runs", [0] * 7)):
         turns = [
             [measure(folder, verify, NUMBA_CACHE_DIR=f"{folder}/compiled{cache}", **version)[0] for version in versions]
             for cache in caches
@@ -68,7 +66,9 @@ def main():
     parser.add_argument("data", type=Path, help="holds lfw/images and 300w/train")
     parser.add_argument("--people", type=int, default=10, help="in the small input")
     parser.add_argument("--against", type=Path, metavar="FOLDER", help="time only `verify`, beside the mien in it")
-    parser.add_argument("--only", nargs="+", default=[""], metavar="COMMAND", help="those that begin so")
+    parser.add_argument(
+        "--only", nargs="+", metavar="COMMAND", help="time only these; some need an earlier one's output"
+    )
     arguments = parser.parse_args()
     collection, photos = read_people(arguments.data / "lfw/images"), {}
     labelled = arguments.data / "300w/train"
@@ -114,7 +114,7 @@ def main():
             ("gallery upgrade", "gallery upgrade own.db people --face centre --drop-missing"),
             ("train-landmarks", "train-landmarks labelled -o landmarks.mien"),
         ):
-            if label.startswith(tuple(arguments.only)):
+            if not arguments.only or label in arguments.only:
                 print(f"| `{label}` | {run(small, command)} | {run(large, command)} |", flush=True)
 
 
