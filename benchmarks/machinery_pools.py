@@ -12,7 +12,8 @@ from itertools import islice
 import loky
 
 import mien
-from mien._internal.parallel import cores, single_threaded, threaded
+from mien._internal import parallel
+from mien._internal.parallel import cores, threaded
 from mien.bulk.workers import attempt, embed_each
 from mien.images.folders import find_photos
 
@@ -24,7 +25,7 @@ def embed(model, path):
 
 
 def prepare(model):
-    _worker.update(model=model, limit=single_threaded())
+    _worker.update(model=model, limit=parallel.single_threaded())
     _worker["limit"].__enter__()
 
 
