@@ -12,8 +12,7 @@ from itertools import islice
 import loky
 
 import mien
-from mien._internal import parallel
-from mien._internal.parallel import cores, threaded
+from mien._internal.parallel import cores, single_threaded, threaded
 from mien.bulk.workers import attempt, embed_each
 from mien.images.folders import find_photos
 
@@ -25,7 +24,7 @@ def embed(model, path):
 
 
 def prepare(model):
-    _worker.update(model=model, limit=parallel.single_threaded())
+    _worker.update(model=model, limit=single_threaded())
     _worker["limit"].__enter__()
 
 
@@ -61,4 +60,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    import machinery_pools  # loky copies the functions of __main__, each with globals of its own
+
+    machinery_pools.main()
