@@ -13,8 +13,9 @@ from wire import portrait
 
 from mien._internal.linear import Linear
 from mien._internal.parallel import single_threaded
-from mien.descriptors.hashing import hash_codes, integer_filters
+from mien.descriptors.hashing import Hasher, integer_filters
 from mien.faces.channels import channels
+from mien.faces.geometry import Affine
 from mien.faces.histograms import gradient_integral
 from mien.faces.trees import STAGE, WINDOW
 from mien.images import load_image
@@ -99,7 +100,7 @@ def scanned(planes, features, limits, votes, floors):
                 if score < floors[stage]:
                     break
             else:
-                passed.append((row, column))
+                passed.append(complex(column, row))
     return np.array(passed)
 
 
@@ -118,12 +119,14 @@ def jobs():
             (linear.weights[0], *linear.scales, *linear.bias),
         )
         yield name, partial(linear.apply, x), partial(multiply, x, *stored)
-    yield "Binary codes", lambda: hash_codes(picture, filters), lambda: hashed(padded, filters)
+    hasher = Hasher.of(filters)
+    yield "Binary codes", lambda: hasher.codes(picture[None])[0], lambda: hashed(padded, filters)
     # The total of each direction, in an order that is the same for both.
     ours, theirs = lambda: gradient_integral(picture)[0, -1, -8:], lambda: gradients(picture)[-1, -1]
     yield "Gradient histograms", lambda: np.sort(ours()), lambda: np.sort(theirs())
     stored = trees.features, trees.limits, trees.votes, trees.floors
-    yield "The detector's trees", lambda: trees.scan(planes)[0], lambda: scanned(planes, *stored)
+    grid = Affine(0j, 1 + 0j, 1j)
+    yield "The detector's trees", lambda: trees.scan(planes, 1j, grid)[0][:, 1], lambda: scanned(planes, *stored)
 
 
 def main():

@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from mien.descriptors.hashing import hash_codes, integer_filters
+from mien.descriptors.hashing import Hasher, integer_filters
 from mien.errors import DataError
+
+
+def hash_codes(image, filters):
+    return Hasher.of(filters).codes(image[None])[0]
 
 
 def plain_codes(image, filters):
@@ -25,6 +29,13 @@ def test_the_strongest_response_does_not_wrap():
     brightest = np.where(filters[0] > 0, 255, 0).astype(np.uint8)
     assert hash_codes(brightest, filters)[3, 3] == 1
     assert hash_codes(255 - brightest, filters)[3, 3] == 0
+
+
+def test_the_largest_weights_count_in_full():
+    filters = np.zeros((2, 3, 3), np.int16)
+    filters[0, 0, :2], filters[1, 1:, 2] = (128, -128), (-128, 128)
+    images = np.random.default_rng(0).integers(250, 256, (3, 20, 70), np.uint8)
+    np.testing.assert_array_equal(Hasher.of(filters).codes(images), [plain_codes(image, filters) for image in images])
 
 
 def test_rounding_keeps_direction_and_zero_sum():

@@ -26,17 +26,24 @@ def faces():
     return Aligned(np.concatenate([chip.images for chip in chips]), np.concatenate([chip.landmarks for chip in chips]))
 
 
-def test_cells_count_the_codes_under_them():
-    picture = np.random.default_rng(0).integers(0, 256, (30, 34), np.uint8)
-    places = np.array([[16, 14], [10.7, 20.2], [1, 28], [-40, 90]], np.float32)
-    total = np.ones((4 * 9, LBP_BINS), np.float32)
-    CodeCells(3, 5, None).add(picture, places, 0.5, total)
-    counts = np.zeros((4, 3, 3, LBP_BINS))
-    for (patch, place), ((y, x), code) in itertools.product(enumerate(places), np.ndenumerate(lbp_codes(picture))):
-        i, j = np.floor((np.array([x, y]) - place) / 5 + 1.5).astype(int)
-        if 0 <= i < 3 and 0 <= j < 3:
-            counts[patch, j, i, code] += 1
-    np.testing.assert_allclose(total, 1 + 0.5 * np.sqrt(counts / 25).reshape(total.shape), rtol=1e-6)
+@pytest.mark.parametrize(("weights", "size"), [([0.5], None), ([0.3, 0.7], None), ([0.3, 0.7], 5), ([1], 40)])
+def test_cells_count_the_codes_under_them(weights, size):
+    rng = np.random.default_rng(0)
+    pictures = rng.integers(0, 256, (len(weights), 30, 34), np.uint8)
+    places = np.float32([[[16, 14], [10.7, 20.2], [1, 28], [-40, 90]], [[3, 3], [33, 9], [90, 9], [16, 14]]])
+    axes = None if size is None else rng.normal(size=(LBP_BINS, size)).astype(np.float32)
+    total = np.ones((4, 9, size or LBP_BINS), np.float32)
+    CodeCells(3, 5, None).add(pictures, places[: len(weights)], np.float32(weights), axes, total)
+    counts = np.zeros((len(weights), 4, 3, 3, LBP_BINS))
+    for n, picture in enumerate(pictures):
+        for (patch, place), ((y, x), code) in itertools.product(
+            enumerate(places[n]), np.ndenumerate(lbp_codes(picture))
+        ):
+            i, j = np.floor((np.array([x, y]) - place) / 5 + 1.5).astype(int)
+            if 0 <= i < 3 and 0 <= j < 3:
+                counts[n, patch, j, i, code] += 1
+    roots = np.tensordot(weights, np.sqrt(counts / 25), 1).reshape(4, 9, LBP_BINS)
+    np.testing.assert_allclose(total, 1 + (roots if axes is None else roots @ axes), atol=1e-5)
 
 
 def test_the_spline_is_scipys():
@@ -54,7 +61,8 @@ def test_a_patch_stays_on_its_landmark(faces, canvas, zoom):
     moved = as_points(mean * (1.02 + 0.02j) + 1 - 3j)
     y, x = np.mgrid[: CHIP.height, : CHIP.width]
     spot = (255 * np.exp(-((x - moved[30, 0]) ** 2 + (y - moved[30, 1]) ** 2) / 18)).astype(np.uint8)
-    picture, places = canvases.CANVASES[canvas].around(anchor_weights("all", 68), mean, zoom, 10).draw(spot, moved)
+    around = canvases.CANVASES[canvas].around(anchor_weights("all", 68), mean, zoom, 10)
+    [picture], [places] = around.draw(spot[None], moved[None])
     np.testing.assert_allclose(ndimage.center_of_mass(picture)[::-1], places[30], atol=0.2)
 
 

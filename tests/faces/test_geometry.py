@@ -34,12 +34,19 @@ def test_bending_interpolates_places_and_then_pixels(size):
     image, knots = rng.integers(0, 256, size, np.uint8), rng.uniform(-10, 60, (2, 6, 8)).astype(np.float32)
     x, y = (ndimage.map_coordinates(axis, np.mgrid[: 5 * GRID, : 7 * GRID] / GRID, order=1) for axis in knots)
     expected = ndimage.map_coordinates(image.astype(float), [y, x], order=1, mode="nearest")
-    np.testing.assert_allclose(bend(image, knots), expected, atol=2)
+    np.testing.assert_allclose(bend(image[None], knots[None])[0], expected, atol=2)
+
+
+def test_several_pictures_are_bent_as_each_is_alone():
+    rng = np.random.default_rng(0)
+    images, knots = rng.integers(0, 256, (3, 40, 50), np.uint8), rng.uniform(-9, 60, (3, 2, 5, 11)).astype(np.float32)
+    np.testing.assert_array_equal(bend(images, knots), [bend(images[[n]], knots[[n]])[0] for n in range(3)])
+    np.testing.assert_array_equal(bend(images, knots[:1]), bend(images, knots[[0, 0, 0]]))
 
 
 def test_places_that_are_no_numbers_stay_inside_the_image():
-    knots = np.resize(np.float32([np.nan, np.inf, -1e30, 1e30, 3]), (2, 4, 4))
-    assert (bend(np.full((9, 9), 7, np.uint8), knots) == 7).all()
+    knots = np.resize(np.float32([np.nan, np.inf, -1e30, 1e30, 3]), (1, 2, 4, 4))
+    assert (bend(np.full((1, 9, 9), 7, np.uint8), knots) == 7).all()
 
 
 def test_landmarks_without_an_inner_face_are_refused():

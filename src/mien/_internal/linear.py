@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from mien._internal.arrays import Array, Floats
 from mien._internal.jit import exact_kernel
-from mien._internal.lanes import filled, floats, load, paired_products, prefetch, store, total
+from mien._internal.lanes import converted, filled, gathered, load, paired_products, prefetch, scratch, store, totals
 
 _STEP, _SUMS = 32, 16  # inputs that are multiplied at once, and the 32-bit sums that they are added to
+_FOUR_SUMS = 4 * _SUMS
 _ROWS = 8  # vectors that share one reading of the weights
 
 
@@ -35,26 +36,29 @@ class Linear:
         blocks, outputs, inputs = self.weights.shape
         result = np.empty((len(vectors), blocks * outputs), np.float32)
         vectors = np.ascontiguousarray(vectors, np.float32).reshape(len(vectors), blocks * inputs)
-        _multiply(vectors, vectors.view(np.int32), self.weights, self.scales, self.bias, result)
+        _multiply(vectors, self.weights, self.scales, self.bias, result)
         return result
 
 
 @exact_kernel
-def _multiply(vectors: Floats, bits: Array, weights: Array, scales: Floats, bias: Floats, result: Floats) -> None:
-    """`bits` are those of `vectors`: floats order as their bits do, and a maximum of integers vectorises."""
+def _multiply(vectors: Floats, weights: Array, scales: Floats, bias: Floats, result: Floats) -> None:
+    """Four outputs share each load of an input, and two rows share each load of the weights."""
     blocks, outputs, inputs = weights.shape
     whole = inputs - inputs % _STEP
     finest = np.float32(1) / np.float32(min(2**15, 2**31 // 128 // (whole // _SUMS + 1)) - 1)
     # The inputs that are left over go at the end of one more step, which reads the last weights again.
     stride, left_over = whole + _STEP, inputs - whole
-    rounded, units = np.empty(_ROWS * stride + _STEP, np.int16), np.empty(_ROWS, np.float32)
+    rounded, units = scratch(min(_ROWS, len(vectors)) * stride + _STEP, np.int16), scratch(_ROWS, np.float32)
+    sums, rests = scratch(4, np.float32), scratch(4, np.int32)
     for start in range(0, len(vectors), _ROWS):
         rows = min(_ROWS, len(vectors) - start)
         for block in range(blocks):
             for row in range(rows):
                 largest, at = 1, block * inputs
-                for i in range(inputs):
-                    largest = max(largest, bits[start + row, np.uint64(at + i)] & 0x7FFFFFFF)
+                for i in range(inputs):  # floats order as their bits do, and a maximum of integers vectorises
+                    largest = max(
+                        largest, np.float32(vectors[start + row, np.uint64(at + i)]).view(np.int32) & 0x7FFFFFFF
+                    )
                 units[row] = unit = max(np.int32(largest).view(np.float32), np.float32(1e-30)) * finest
                 factor = np.float32(1) / unit
                 for i in range(inputs):
@@ -64,27 +68,34 @@ def _multiply(vectors: Floats, bits: Array, weights: Array, scales: Floats, bias
                 remaining = load(rounded, last, _STEP)
                 store(rounded, last, filled(np.int16(0), _STEP))
                 store(rounded, last + _STEP - left_over, remaining)
-            # Four outputs share each load of the input. The last group repeats its final output.
             for p in range(0, outputs, 4):
-                q, r, s = min(p + 1, outputs - 1), min(p + 2, outputs - 1), min(p + 3, outputs - 1)
-                first = block * outputs * inputs
-                for row in range(rows):
-                    a = b = c = d = filled(np.int32(0), _SUMS)
-                    for i in range(0, whole, _STEP):
-                        for line in (0, 64):  # the next group's weights, which come from beyond the core's own cache
-                            prefetch(weights, first + (p + 4) * inputs + 4 * i + line)
-                        x = load(rounded, row * stride + i, _STEP)
-                        a = a + paired_products(x, load(weights, first + p * inputs + i, _STEP))
-                        b = b + paired_products(x, load(weights, first + q * inputs + i, _STEP))
-                        c = c + paired_products(x, load(weights, first + r * inputs + i, _STEP))
-                        d = d + paired_products(x, load(weights, first + s * inputs + i, _STEP))
-                    x = load(rounded, row * stride + whole, _STEP)
-                    for output, sums in ((p, a), (q, b), (r, c), (s, d)):
-                        end, rest = first + (output + 1) * inputs, 0
+                first, group = (block * outputs + p) * inputs, min(4, outputs - p)
+                starts = (
+                    first,
+                    first + inputs * (group > 1),
+                    first + 2 * inputs * (group > 2),
+                    first + inputs * (group - 1),
+                )
+                for row in range(0, rows, 2):
+                    a = b = filled(np.int32(0), _FOUR_SUMS)
+                    pair, here = row + 1 < rows, row * stride
+                    for i in range(0, whole if pair else 0, _STEP):
+                        prefetch(weights, first + 4 * (inputs + i), 2)  # the next group's, from beyond the core's cache
+                        four = gathered(weights, starts, i, _STEP)
+                        a = a + paired_products(load(rounded, here + i, _STEP), four)
+                        b = b + paired_products(load(rounded, here + stride + i, _STEP), four)
+                    for i in range(0, 0 if pair else whole, _STEP):
+                        prefetch(weights, first + 4 * (inputs + i), 2)
+                        a = a + paired_products(load(rounded, here + i, _STEP), gathered(weights, starts, i, _STEP))
+                    for k in range(row, row + 1 + pair):
+                        store(sums, 0, totals(converted(a, np.float32), 4))
+                        a, rest = b, filled(np.int32(0), 4)
                         if whole and left_over:
-                            rest = total(paired_products(x, load(weights, end - _STEP, _STEP)))
-                        elif left_over:
-                            for i in range(inputs):
-                                rest += rounded[(row + 1) * stride - inputs + i] * weights[block, output, i]
-                        scaled = (total(floats(sums)) + rest) * units[row] * scales[block, output]
-                        result[start + row, block * outputs + output] = scaled + bias[block, output]
+                            four = gathered(weights, starts, inputs - _STEP, _STEP)
+                            rest = totals(paired_products(load(rounded, k * stride + whole, _STEP), four), 4)
+                        store(rests, 0, rest)
+                        for j in range(group):
+                            for i in range(0 if whole else inputs):
+                                rests[j] += rounded[(k + 1) * stride - inputs + i] * weights[block, p + j, i]
+                            scaled = (np.float64(sums[j]) + rests[j]) * units[k] * scales[block, p + j]
+                            result[start + k, block * outputs + p + j] = scaled + bias[block, p + j]

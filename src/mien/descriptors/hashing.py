@@ -1,11 +1,13 @@
 """Binary codes from the signs of integer filters."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
-from mien._internal.arrays import Array, Bytes
+from mien._internal.arrays import Array, Bytes, Indices
 from mien._internal.jit import kernel
-from mien._internal.lanes import filled, load, store, where_less
+from mien._internal.lanes import converted, filled, load, paired_byte_products, repeated, scratch, store
 from mien.errors import DataError
 
 Codes = NDArray[np.uint16]
@@ -16,6 +18,7 @@ MAX_BITS = 16
 # lies within 255 * 128 < 2^15 of zero, so 16-bit sums are exact.
 _GAIN = 128
 _LANES = 64  # one step of the kernel applies four filters to this many pixels, with every sum in a register
+_HALF = _LANES // 2
 
 
 def integer_filters(filters: Array) -> Filters:
@@ -38,64 +41,75 @@ def _apportion(shares: Array) -> Array:
     return rounded
 
 
-def hash_codes(image: Bytes, filters: Filters) -> Codes:
-    """Bit k of a pixel's code is set where filter k, centred on it, responds >= 0. Edges are replicated.
+@dataclass(frozen=True, eq=False)
+class Hasher:
+    """Filters as the kernel reads them: in taps of two neighbouring pixels, each at a row and column in `places`.
 
-    `filters` come from `integer_filters`: at most 16, square and of odd size.
+    `weights` has a row for each tap and a word for each filter, which holds the tap's two bytes twice.
     """
-    if image.ndim != 2 or image.dtype != np.uint8 or not image.size:
-        raise DataError(f"expected a uint8 image of shape (height, width), not {image.dtype} {image.shape}")
-    shape = filters.shape
-    square = len(shape) == 3 and shape[1] == shape[2] and shape[1] % 2 == 1
-    if not square or filters.dtype != np.int16 or shape[0] > MAX_BITS:
-        raise DataError(f"expected up to 16 square int16 filters of odd size, not {filters.dtype} {shape}")
-    codes = np.empty(image.shape, np.uint16)
-    if not _hash(np.ascontiguousarray(image), np.ascontiguousarray(filters), codes):
-        raise DataError("the filters' weights could overflow 16 bits; round them with integer_filters")
-    return codes
+
+    bits: int
+    radius: int
+    places: Indices
+    weights: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, filters: Filters) -> "Hasher":
+        """`filters` come from `integer_filters`: at most 16, square and of odd size."""
+        shape = filters.shape
+        square = len(shape) == 3 and shape[1] == shape[2] and shape[1] % 2 == 1
+        if not square or filters.dtype != np.int16 or shape[0] > MAX_BITS:
+            raise DataError(f"expected up to 16 square int16 filters of odd size, not {filters.dtype} {shape}")
+        bits, size, _ = shape
+        if max(np.maximum(sign * filters.astype(int), 0).sum(axis=(1, 2)).max() for sign in (1, -1)) > _GAIN:
+            raise DataError("the filters' weights could overflow 16 bits; round them with integer_filters")
+        layers = np.zeros((2, MAX_BITS, size, size + 1), np.int8)
+        layers[:, :bits, :, :size] = np.minimum(filters, 127), filters > 127  # a weight of 128 takes two taps
+        taps = np.moveaxis(layers.reshape(2, MAX_BITS, size, -1, 2), 1, 3)
+        used = taps.any(axis=(3, 4))
+        weights = np.ascontiguousarray(np.tile(taps[used], 2)).view(np.int32)[..., 0].copy()
+        return cls(bits, size // 2, np.ascontiguousarray(np.argwhere(used)[:, 1:] * (1, 2)), weights)
+
+    def codes(self, images: Bytes) -> Codes:
+        """Bit k of a pixel's code is set where filter k, centred on it, responds >= 0. Edges are replicated."""
+        if images.ndim != 3 or images.dtype != np.uint8 or not images.size:
+            raise DataError(f"expected uint8 images of shape (n, height, width), not {images.dtype} {images.shape}")
+        codes = np.empty(images.shape, np.uint16)
+        _hash(np.ascontiguousarray(images), self.bits, self.radius, self.places, self.weights, codes)
+        return codes
 
 
 @kernel
-def _hash(image: Bytes, filters: Filters, codes: Codes) -> bool:
+def _hash(images: Bytes, bits: int, radius: int, places: Indices, weights: Array, codes: Codes) -> None:
     """The padded image is walked as one long row, so that narrow images fill the vectors too."""
-    height, width = image.shape
-    bits, size, _ = filters.shape
-    radius, stride = size // 2, width + size - 1
-    offsets = np.empty(size * size, np.intp)
-    weights = np.zeros((size * size, MAX_BITS), np.int16)
-    for k in range(bits):
-        above = below = 0
-        for y in range(size):
-            for x in range(size):
-                offsets[y * size + x] = y * stride + x
-                weights[y * size + x, k] = filters[k, y, x]
-                above += max(filters[k, y, x], 0)
-                below -= min(filters[k, y, x], 0)
-        if max(above, below) > _GAIN:
-            return False
-
-    pixels = np.zeros((height + size) * stride + _LANES, np.int16)
-    for y in range(height + size - 1):
-        source, row = image[min(max(y - radius, 0), height - 1)], pixels[y * stride + radius :]
-        for x in range(width):
-            row[x] = source[x]
-        for x in range(radius):
-            pixels[y * stride + x] = source[0]
-            row[width + x] = source[width - 1]
-
-    flat = np.empty(height * stride + _LANES, np.int16)
-    for start in range(0, height * stride, _LANES):
-        code = filled(np.int16(0), _LANES)
-        for k in range(0, bits, 4):
-            a = b = c = d = filled(np.int16(0), _LANES)
-            for tap in range(len(offsets)):
-                seen, weight = load(pixels, start + offsets[tap], _LANES), weights[tap, k:]
-                a, b, c, d = a + seen * weight[0], b + seen * weight[1], c + seen * weight[2], d + seen * weight[3]
-            for j, response in enumerate((a, b, c, d)):
-                code = code + where_less(response, 0, 0, 1 << (k + j))
-        store(flat, start, code)
-    for y in range(height):
-        found = flat[y * stride :]
-        for x in range(width):
-            codes[y, x] = found[x] & ((1 << bits) - 1)
-    return True
+    count, height, width = images.shape
+    stride = width + 2 * radius
+    pixels = scratch((height + 2 * radius + 1) * stride + 2 * _LANES, np.uint8)
+    flat = scratch(height * stride + _LANES, np.int16)
+    for index in range(count):
+        for y in range(height + 2 * radius):
+            source = min(max(y - radius, 0), height - 1)
+            for x in range(width):
+                pixels[np.uint64(y * stride + radius + x)] = images[index, source, x]
+            for x in range(radius):
+                pixels[y * stride + x] = images[index, source, 0]
+                pixels[(y + 1) * stride - 1 - x] = images[index, source, width - 1]
+        for start in range(0, height * stride, _LANES):
+            even = odd = filled(np.uint16(0), _HALF)
+            for k in range(0, bits, 4):
+                a = b = c = d = e = f = g = h = filled(np.int16(0), _HALF)
+                for tap in range(len(places)):
+                    at, first = start + places[tap, 0] * stride + places[tap, 1], tap * MAX_BITS + k
+                    here, beside = load(pixels, at, _LANES), load(pixels, at + 1, _LANES)
+                    p, q = repeated(load(weights, first, 1), 16), repeated(load(weights, first + 1, 1), 16)
+                    r, s = repeated(load(weights, first + 2, 1), 16), repeated(load(weights, first + 3, 1), 16)
+                    a, e = a + paired_byte_products(here, p), e + paired_byte_products(beside, p)
+                    b, f = b + paired_byte_products(here, q), f + paired_byte_products(beside, q)
+                    c, g = c + paired_byte_products(here, r), g + paired_byte_products(beside, r)
+                    d, h = d + paired_byte_products(here, s), h + paired_byte_products(beside, s)
+                even = even + converted((a >> 15) + (b >> 15 << 1) + (c >> 15 << 2) + (d >> 15 << 3) << k, np.uint16)
+                odd = odd + converted((e >> 15) + (f >> 15 << 1) + (g >> 15 << 2) + (h >> 15 << 3) << k, np.uint16)
+            store(flat, start, converted(even, np.int32) + (converted(odd, np.int32) << 16))
+        for y in range(height):
+            for x in range(width):
+                codes[index, y, x] = ~flat[np.uint64(y * stride + x)] & (1 << bits) - 1  # `flat` marks the negative

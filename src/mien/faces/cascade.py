@@ -15,7 +15,7 @@ from mien._internal.arrays import Array, Bytes, Doubles, Floats
 from mien.faces.channels import CELL, channels
 from mien.faces.check import MIDDLE, FaceCheck, corrected
 from mien.faces.detection import Detection, Sweep, apart_from, best_rotation, smallest_face, suppress, upright_copy
-from mien.faces.geometry import Transform, fill_box
+from mien.faces.geometry import Affine, Transform, fill_box
 from mien.faces.perceptron import Perceptron
 from mien.faces.pyramid import Pyramid
 from mien.faces.trees import FEATURES, WINDOW, Trees
@@ -102,7 +102,7 @@ class Cascade:
             poses, odds = look(pyramid, poses)
             odds = odds + _size_prior(poses, pyramid.grey)
             best = suppress(poses, odds, _CLUSTER, least=self.cutoffs.glance)
-            poses, odds = poses[best], odds[best]
+            poses, odds = poses.take(best, axis=0), odds.take(best)
         return poses, odds
 
 
@@ -128,21 +128,18 @@ def scan(trees: Trees, pyramid: Pyramid, widths: Sequence[float], turns: int = 0
     poses, windows = [np.empty((0, 2), np.complex128)], [np.empty((0, FEATURES), np.float32)]
     for width in widths:
         picture, to_photo = upright_copy(pyramid, width / FACE, turns)
-        places, features = trees.scan(channels(picture[None], _MARGIN)[0])
-        if len(places):
-            first, below, beside = (to_photo(_FIRST_FACE + step) for step in (0, 1j * CELL, CELL))
-            poses.append(places.dot([[0, below - first], [0, beside - first]]) + [width * 1j**turns, first])  # noqa: RUF005
-            windows.append(features)
+        grid = Affine(to_photo(_FIRST_FACE), CELL * to_photo.across, CELL * to_photo.down)
+        passed, features = trees.scan(channels(picture[None], _MARGIN)[0], width * 1j**turns, grid)
+        poses.append(passed)
+        windows.append(features)
     return np.concatenate(poses), np.concatenate(windows)
 
 
 def candidates(screen: Perceptron, least: float, poses: Array, windows: Floats) -> Array:
     """The corrected pose of the best in each cluster of the windows that the `screen` scores at `least`."""
     outputs = screen.apply(windows)
-    kept = np.flatnonzero(outputs[:, 0] >= least)
-    poses, outputs = poses.take(kept, axis=0), outputs.take(kept, axis=0)
     poses = corrected(poses, outputs)
-    best: Array = poses.take(suppress(poses, outputs[:, 0], _CLUSTER), axis=0)
+    best: Array = poses.take(suppress(poses, outputs[:, 0], _CLUSTER, least=least), axis=0)
     return best
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mien._internal.arrays import Bytes, Floats
 from mien._internal.jit import exact_kernel, inlined
-from mien._internal.lanes import filled, floats, load, paired_sums, roots, store, where_less
+from mien._internal.lanes import converted, filled, load, paired_sums, roots, scratch, store, where_less
 
 Channels = NDArray[np.int8]
 
@@ -49,7 +49,7 @@ def _pool(pictures: Bytes, margin: int, rows: int, columns: int, cells: Floats) 
     """
     count, height, width = pictures.shape
     line, stride = width + 2 * margin + 2 + 2 * _LANES, CELL * (columns + 1) + _SPAN
-    tones, strips = np.zeros((CELL + 2) * line, np.float32), np.zeros(2 * CHANNELS * stride, np.float32)
+    tones, strips = scratch((CELL + 2) * line, np.float32), scratch(2 * CHANNELS * stride, np.float32)
     for index in range(count):
         for row in range(rows + 1):
             for j in range(CELL + 2):
@@ -76,7 +76,7 @@ def _tone(pictures: Bytes, index: int, y: int, margin: int, tones: Floats, to: i
         store(tones, to + x, filled(first, _LANES))
     if start + width + _LANES <= pictures.size:
         for x in range(0, width, _LANES):
-            store(tones, to + margin + x, roots(floats(load(pictures, start + x, _LANES)) + 2))
+            store(tones, to + margin + x, roots(converted(load(pictures, start + x, _LANES), np.float32) + 2))
     else:
         for x in range(width):
             tones[to + margin + x] = np.sqrt(np.float32(pictures[index, y, x]) + np.float32(2))
@@ -119,7 +119,7 @@ def _add(strips: Floats, at: int, stride: int, upper: Floats, lower: Floats) -> 
 @exact_kernel
 def _normalise(cells: Floats, rows: int, columns: int, overall: float, planes: Channels) -> None:
     count, room, top = rows * columns, cells.shape[2], np.float32(LEVELS - 1)
-    sums, nearby = np.zeros(rows * (columns + 2) + _LANES, np.float32), np.zeros(2 * room, np.float32)
+    sums, nearby = scratch(rows * (columns + 2) + _LANES, np.float32), scratch(2 * room, np.float32)
     for index in range(len(cells)):
         first, whole = index * CHANNELS * room, 0.0
         for i in range(0, count, _LANES):

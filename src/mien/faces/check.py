@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien._internal.arrays import Array, Bytes, Doubles, Floats
+from mien._internal.jit import kernel
 from mien.faces.channels import Channels, channels
 from mien.faces.perceptron import Perceptron
 from mien.faces.pyramid import Pyramid
@@ -24,11 +25,17 @@ def corrections(poses: Array, truth: Array) -> Floats:
 
 def corrected(poses: Array, outputs: Array) -> Array:
     """The poses after a perceptron's `outputs`: the log-odds of a face, and then the four `corrections`."""
-    steps = outputs[:, 1:].astype(np.float64, order="C").view(np.complex128)
-    np.exp(steps[:, 0], out=steps[:, 0])
-    steps *= poses[:, :1]
-    steps[:, 1] += poses[:, 1]
-    return steps
+    moved = np.empty((len(poses), 2), np.complex128)
+    _correct(np.ascontiguousarray(poses, np.complex128), outputs, moved)
+    return moved
+
+
+@kernel
+def _correct(poses: Array, outputs: Array, moved: Array) -> None:
+    for i in range(len(poses)):
+        a, zoom, turn = poses[i, 0], math.exp(outputs[i, 1]), outputs[i, 2]
+        moved[i, 0] = a * complex(zoom * math.cos(turn), zoom * math.sin(turn))
+        moved[i, 1] = a * complex(outputs[i, 3], outputs[i, 4]) + poses[i, 1]
 
 
 def views(pyramid: Pyramid, poses: Array, face: int = _FACE, side: int = _VIEW) -> Bytes:

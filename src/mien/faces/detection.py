@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
 
 from mien._internal.arrays import Array, Bytes
 from mien._internal.jit import kernel
-from mien.faces.geometry import Transform
+from mien._internal.lanes import scratch
+from mien.faces.geometry import Affine, Transform
 from mien.faces.pyramid import Pyramid
 
 RIVAL = 0.5  # a face counts as a rival from this share of the chosen one's width
@@ -117,41 +118,44 @@ def suppress(poses: Array, scores: Array, overlap: float, *, nested: bool = Fals
 
     `overlap` is a share of the two squares' union or, if `nested`, of the smaller. Scores under `least` are left out.
     """
-    order = (-scores).argsort(kind="stable")
+    order = np.empty(len(poses), np.int64)
     poses, scores = np.ascontiguousarray(poses, np.complex128), np.ascontiguousarray(scores, np.float64)
     return order[: _keep_unsuppressed(poses, scores, order, overlap, nested, least)]
 
 
 @kernel
 def _keep_unsuppressed(poses: Array, scores: Array, order: Array, overlap: float, nested: bool, floor: float) -> int:
-    """Moves them to the front of `order`, and returns their number."""
-    sides, count = np.empty(len(poses), np.float64), 0
-    for i in order:
-        if scores[i] < floor:
-            break
-        side = abs(poses[i, 0])
-        for k in range(count):
-            apart, reach, least = poses[i, 1] - poses[order[k], 1], (side + sides[k]) / 2, min(side, sides[k])
+    """Puts them at the front of `order`, and returns their number."""
+    sides, waiting, left, count = scratch(len(poses), np.float64), scratch(len(poses), np.int64), 0, 0
+    for i in range(len(poses)):
+        if scores[i] >= floor:
+            sides[i], waiting[left] = abs(poses[i, 0]), i
+            left += 1
+    while left:
+        best, before = waiting[0], left
+        for k in range(before):
+            best = waiting[k] if scores[waiting[k]] > scores[best] else best
+        order[count], side, left = best, sides[best], 0
+        count += 1
+        for k in range(before):
+            i = waiting[k]
+            apart, reach, least = poses[i, 1] - poses[best, 1], (side + sides[i]) / 2, min(side, sides[i])
             shared = min(max(reach - abs(apart.real), 0.0), least) * min(max(reach - abs(apart.imag), 0.0), least)
-            if shared > overlap * (least * least if nested else side * side + sides[k] * sides[k] - shared):
-                break
-        else:
-            order[count], sides[count] = i, side
-            count += 1
+            whole = least * least if nested else side * side + sides[i] * sides[i] - shared
+            waiting[left] = i
+            left += i != best and not shared > overlap * whole
     return count
 
 
-def upright_copy(pyramid: Pyramid, reduction: float, turns: int) -> tuple[Bytes, Callable[[Any], Any]]:
+def upright_copy(pyramid: Pyramid, reduction: float, turns: int) -> tuple[Bytes, Affine]:
     """A reduced copy in which faces that lay at `turns` are upright, and the map from its points to the photo's."""
     small, pixel = pyramid.reduced(reduction)
     picture = np.asarray(cv2.rotate(small, _UNDO[turns]), np.uint8) if turns else small
-    before, after = (complex(each.shape[1], each.shape[0]) / 2 for each in (picture, small))
-
-    def to_photo(points: Any) -> Any:
-        corners = (points + (0.5 + 0.5j - before)) * 1j**turns + after
-        return corners.real * pixel.real + corners.imag * (1j * pixel.imag) - (0.5 + 0.5j)
-
-    return picture, to_photo
+    (height, width), (rows, columns), turn = small.shape, picture.shape, 1j**turns
+    across = complex(turn.real * pixel.real, turn.imag * pixel.imag)
+    down = complex(-turn.imag * pixel.real, turn.real * pixel.imag)
+    centre = complex(width * pixel.real - 1, height * pixel.imag - 1) / 2
+    return picture, Affine(centre - (columns - 1) / 2 * across - (rows - 1) / 2 * down, across, down)
 
 
 def middle(grey: Bytes) -> complex:

@@ -1,11 +1,24 @@
 """Similarity transforms. A point is the complex number x + iy, a transform z -> az + b."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from mien._internal.arrays import Array, Floats
 from mien._internal.jit import kernel
 
 Transform = tuple[complex, complex]
+
+
+class Affine(NamedTuple):
+    """x + iy -> origin + x across + y down."""
+
+    origin: complex
+    across: complex
+    down: complex
+
+    def __call__(self, points: Any) -> Any:
+        return self.origin + points.real * self.across + points.imag * self.down
 
 
 def as_complex(points: Array) -> Array:
@@ -23,17 +36,17 @@ def fit_similarity(source: Array, target: Array) -> Transform:
 
 @kernel
 def _fit_similarity(source: Array, target: Array) -> Transform:
-    source_centre = target_centre = product = 0j
-    for i in range(len(source)):
-        source_centre += source[i] / len(source)
-        target_centre += target[i] / len(source)
-    spread = 0.0
-    for i in range(len(source)):
-        centred = source[i] - source_centre
+    count = len(source)
+    source_sum = target_sum = product = 0j
+    for i in range(count):
+        source_sum, target_sum = source_sum + source[i], target_sum + target[i]
+    centre, spread = source_sum * (1 / count), 0.0
+    for i in range(count):
+        centred = source[i] - centre
         product += centred.conjugate() * target[i]
-        spread += centred.real**2 + centred.imag**2
+        spread += centred.real * centred.real + centred.imag * centred.imag
     a = product * (1 / spread)
-    return a, target_centre - a * source_centre
+    return a, target_sum * (1 / count) - a * centre
 
 
 def bounds(shape: Array) -> tuple[complex, complex]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from mien._internal.arrays import Bytes, Floats
 from mien._internal.jit import exact_kernel, inlined, kernel
-from mien._internal.lanes import filled, load, store, where_less
+from mien._internal.lanes import filled, joined, load, part, repeated, roots, scratch, store, total, where_less
 
 LANES = 8
+NOISE = 0.25
 # A gradient is the sum of one vector along an axis (bins 0-3) and one along a diagonal (bins 4-7). Each bin's share
 # is the lesser of two linear functions of it, if that is positive. The rows are their weights of dx, dy, dx and dy.
 _SHARES = np.array(
@@ -21,13 +22,15 @@ _SHARES = np.array(
     ],
     np.float32,
 ) * np.repeat(np.sqrt([1, 2], dtype=np.float32), 4)
+_TWO_SHARES = np.tile(_SHARES, 2)
 
 
 def gradient_integral(image: Bytes) -> Floats:
     """Gradient magnitude, shared between the two nearest of eight directions."""
-    integral = np.empty((1, image.shape[0] + 1, (image.shape[1] + 1) * LANES), np.float32)
-    _sum_gradients(image, _SHARES, integral[0])
-    return integral
+    height, width = image.shape
+    integral = np.empty(((height + 1) * (width + 1) + 1) * LANES, np.float32)
+    _sum_gradients(image, _TWO_SHARES, integral)
+    return integral[:-LANES].reshape(1, height + 1, -1)
 
 
 def lbp_integral(image: Bytes) -> Floats:
@@ -38,35 +41,39 @@ def lbp_integral(image: Bytes) -> Floats:
     return cells.cumsum(axis=1).cumsum(axis=2).reshape(votes.shape)
 
 
-def pool(integral: Floats, points: Floats, cells: int, cell: float, noise: float = 0.25) -> Floats:
+def pool(integral: Floats, points: Floats, cells: int, cell: float, noise: float = NOISE) -> Floats:
     """For each point, `cells` x `cells` histograms of `cell` pixels: square-rooted, at most unit length.
 
     `noise` is added, for each pixel, to the sum that divides them, so that a flat patch stays short.
     """
-    histograms = np.empty((len(points), len(integral) * cells * cells * LANES), np.float32)
-    _pool(integral, points, cells, np.float32(cell), noise, histograms)
+    histograms = np.zeros((len(points), len(integral) * cells * cells * LANES), np.float32)
+    add_pooled(integral, points, cells, float(cell), noise, 1.0, histograms)
     return histograms
 
 
 @exact_kernel
 def _sum_gradients(image: Bytes, shares: Floats, integral: Floats) -> None:
-    (height, width), stride = image.shape, integral.shape[1]
-    a, b, c, d = load(shares, 0, LANES), load(shares, 8, LANES), load(shares, 16, LANES), load(shares, 24, LANES)
-    dx, dy = np.zeros(width + 1, np.float32), np.zeros(width + 1, np.float32)
-    for x in range(stride):
-        integral[0, x] = 0
+    """Two pixels at a time. After an odd width, the second runs over into the next row, or into one spare."""
+    height, width = image.shape
+    stride = (width + 1) * LANES
+    a, b, c, d = load(shares, 0, 16), load(shares, 16, 16), load(shares, 32, 16), load(shares, 48, 16)
+    dx, dy = scratch(width + 2, np.float32), scratch(width + 2, np.float32)
+    for x in range(stride + LANES):
+        integral[x] = 0
     for y in range(height):
-        inner = np.float32(0 < y < height - 1)
-        above, row, below = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
+        inner, above, below = np.float32(0 < y < height - 1), max(y - 1, 0), min(y + 1, height - 1)
         for x in range(width - 2):
-            dx[x + 2] = inner * (np.float32(row[x + 2]) - np.float32(row[x]))
-            dy[x + 2] = inner * (np.float32(below[x + 1]) - np.float32(above[x + 1]))
+            dx[x + 2] = inner * (np.float32(image[y, x + 2]) - np.float32(image[y, x]))
+            dy[x + 2] = inner * (np.float32(image[below, x + 1]) - np.float32(image[above, x + 1]))
         sums = filled(np.float32(0), LANES)
-        for x in range(width + 1):
-            one, other = a * dx[x] + b * dy[x], c * dx[x] + d * dy[x]
+        for x in range(0, width + 1, 2):
+            across, down = repeated(load(dx, x, 2), LANES), repeated(load(dy, x, 2), LANES)
+            one, other = a * across + b * down, c * across + d * down
             share = where_less(one, other, one, other)
-            sums = sums + where_less(share, 0, 0, share)
-            store(integral, (y + 1) * stride + x * LANES, load(integral, y * stride + x * LANES, LANES) + sums)
+            share = where_less(share, 0, 0, share)
+            first = sums + part(share, 0, LANES)
+            sums, at = first + part(share, LANES, LANES), y * stride + x * LANES
+            store(integral, at + stride, load(integral, at, 16) + joined((first, sums)))
 
 
 @kernel
@@ -84,40 +91,42 @@ def _within(place: float | np.float32, size: int) -> float:
     return min(float(place), size - 1e-3) if place > 0 else 0.0
 
 
-@kernel
-def _pool(integral: Floats, points: Floats, cells: int, cell: np.float32, noise: float, histograms: Floats) -> None:
-    corners = np.empty((cells + 1) * (cells + 1) * LANES, np.float32)
-    floor, width = np.float32(noise * (cells * cell) ** 2), histograms.shape[1]
-    for point in range(len(points)):
-        sum_cells(integral, points[point, 0], points[point, 1], cells, cell, corners, histograms, point * width)
-        total = floor
-        for i in range(width):
-            total += histograms[point, i]
-        for i in range(width):
-            histograms[point, i] = np.sqrt(histograms[point, i] / total)
-
-
-@inlined
-def sum_cells(
-    integral: Floats, across: float, down: float, cells: int, cell: np.float32, corners: Floats, out: Floats, to: int
+@exact_kernel
+def add_pooled(
+    integral: Floats, points: Floats, cells: int, cell: float, noise: float, weight: float, out: Floats
 ) -> None:
-    """Store the histograms around one point in `out`, from `to` on. `corners` is room for the cells' corners."""
+    """Add `weight` times what `pool` gives to the start of `out`. The integral is interpolated at cells' corners."""
     planes, height, width = len(integral), integral.shape[1] - 1, integral.shape[2] // LANES - 1
-    row, stride = integral.shape[2], (cells + 1) * LANES
-    for plane in range(planes):
-        for j in range(cells + 1):
-            y = _within(down + 0.5 + (j - cells / 2) * cell, height)
-            v = np.float32(y - int(y))
+    row, stride, size = integral.shape[2], (cells + 1) * LANES, planes * cells * cells * LANES
+    corners, sums = scratch((cells + 1) * stride, np.float32), scratch(size, np.float32)
+    starts, shares = scratch(2 * cells + 2, np.int32), scratch(2 * cells + 2, np.float32)
+    floor = np.float32(noise * (cells * cell) * (cells * cell))
+    for point in range(len(points)):
+        for axis in range(2):
             for i in range(cells + 1):
-                x = _within(across + 0.5 + (i - cells / 2) * cell, width)
-                u, at = np.float32(x - int(x)), (plane * (height + 1) + int(y)) * row + int(x) * LANES
-                top, bottom = load(integral, at, LANES), load(integral, at + row, LANES)
-                top = top + (load(integral, at + LANES, LANES) - top) * u
-                bottom = bottom + (load(integral, at + row + LANES, LANES) - bottom) * u
-                store(corners, j * stride + i * LANES, top + (bottom - top) * v)
-        for j in range(cells):
-            for i in range(cells):
-                at = j * stride + i * LANES
-                right = load(corners, at + stride + LANES, LANES) - load(corners, at + LANES, LANES)
-                left = load(corners, at + stride, LANES) - load(corners, at, LANES)
-                store(out, to + ((plane * cells + j) * cells + i) * LANES, where_less(right, left, 0, right - left))
+                place = _within(
+                    points[point, axis] + 0.5 + (i - cells / 2) * np.float32(cell), height if axis else width
+                )
+                starts[2 * i + axis] = whole = np.int32(place)
+                shares[2 * i + axis] = place - whole
+        mass = filled(np.float32(0), LANES)
+        for plane in range(planes):
+            for j in range(cells + 1):
+                for i in range(cells + 1):
+                    at = (plane * (height + 1) + starts[2 * j + 1]) * row + starts[2 * i] * LANES
+                    top, bottom = load(integral, at, LANES), load(integral, at + row, LANES)
+                    top = top + (load(integral, at + LANES, LANES) - top) * shares[2 * i]
+                    bottom = bottom + (load(integral, at + row + LANES, LANES) - bottom) * shares[2 * i]
+                    store(corners, j * stride + i * LANES, top + (bottom - top) * shares[2 * j + 1])
+            for j in range(cells):
+                for i in range(cells):
+                    at = j * stride + i * LANES
+                    right = load(corners, at + stride + LANES, LANES) - load(corners, at + LANES, LANES)
+                    left = load(corners, at + stride, LANES) - load(corners, at, LANES)
+                    inside = where_less(right, left, 0, right - left)
+                    store(sums, ((plane * cells + j) * cells + i) * LANES, inside)
+                    mass = mass + inside
+        scale = np.float32(1) / (floor + total(mass))
+        for i in range(0, size, LANES):
+            at = point * size + i
+            store(out, at, load(out, at, LANES) + roots(load(sums, i, LANES) * scale) * weight)

@@ -115,8 +115,9 @@ def _train_stages(
             progress("learning descent steps", done, sum(len(each.windows) for each in SCHEDULE))
             features = _read(stage, windows, images, frames, places, jobs)
             step = _fit_step(plan, windows, features, places, goals, jobs)
-            places += [step.correction(row[None], each) for row, each in zip(features, places, strict=True)]
-            del features
+            for row, each in zip(features, places, strict=True):
+                step.move(row[None], each)
+            del features, row
             # A step does better on the examples that it learned from than on new ones, so some get another's error.
             swapped = rng.random(len(places)) < _SWAPPED
             places[swapped] = goals[swapped] + rng.permutation((places - goals)[swapped])

@@ -14,10 +14,10 @@ import numpy as np
 
 from mien._internal.arrays import Array, Bytes, Doubles, Floats, Indices
 from mien._internal.jit import exact_kernel
-from mien._internal.lanes import filled, load, roots, store, total
+from mien._internal.lanes import scratch
 from mien._internal.linear import Linear
 from mien.faces.geometry import Transform, as_complex, as_points, fit_similarity
-from mien.faces.histograms import LANES, gradient_integral, lbp_integral, pool, sum_cells
+from mien.faces.histograms import LANES, add_pooled, gradient_integral, lbp_integral, pool
 from mien.faces.ibug import NOSE_TIP
 from mien.faces.perceptron import Perceptron
 from mien.faces.tone import lifted
@@ -92,14 +92,9 @@ class StageStep:
     regressors: tuple[Linear, ...]
     modes: Floats
 
-    @cached_property
-    def _doubles(self) -> Doubles:
-        return self.modes.astype(np.float64)
-
-    def correction(self, features: Floats, places: Floats) -> Doubles:
+    def move(self, features: Floats, places: Floats) -> None:
         regressor = self.regressors[bisect(self.turns, nose_offset(places)) if self.turns else 0]
-        moves: Doubles = regressor.apply(features).dot(self._doubles)
-        return moves.reshape(places.shape)
+        _add_modes(places, regressor.apply(features), self.modes)
 
 
 @dataclass(frozen=True)
@@ -124,16 +119,16 @@ class Stage:
     def read(self, windows: Windows, integral: Floats, places: Floats) -> Floats:
         """The histograms, and then the shape itself, from which a step learns what shapes are likely."""
         width = len(integral) * windows.cells**2 * LANES
-        features = np.empty((1, len(windows.points) * width + places.size), np.float32)
-        gain = _SHAPE_GAIN / self.resolution
-        _read(integral, places, windows.points, windows.cells, windows.cell, self.mean, gain, features)
+        features = np.zeros((1, len(windows.points) * width + places.size), np.float32)
+        add_pooled(integral, places.take(windows.points, 0), windows.cells, windows.cell, _NOISE, 1.0, features)
+        _end_with_offsets(features, places, self.mean, _SHAPE_GAIN / self.resolution)
         return features
 
     def descend(self, image: Bytes, shape: Array, pose: Transform) -> Array:
         a, b = frame = self.frame(pose)
         integral, places = self.integral(image, frame), as_points((shape - np.complex128(b)) / a)
         for step in self.steps:
-            places += step.correction(self.read(step.windows, integral, places), places)
+            step.move(self.read(step.windows, integral, places), places)
         moved: Array = np.complex128(a) * as_complex(places) + b
         return moved
 
@@ -192,28 +187,19 @@ def nose_offset(places: Floats) -> float:
 
 
 @exact_kernel
-def _read(
-    integral: Floats,
-    places: Floats,
-    points: Indices,
-    cells: int,
-    cell: float,
-    mean: Floats,
-    gain: float,
-    features: Floats,
-) -> None:
-    """As `pool` does, but with its sums in a fixed order."""
-    width, side = len(integral) * cells * cells * LANES, np.float32(cell)
-    corners = np.empty((cells + 1) * (cells + 1) * LANES, np.float32)
-    floor = np.float32(_NOISE * (cells * cell) * (cells * cell))
-    for i in range(len(points)):
-        sum_cells(integral, places[points[i], 0], places[points[i], 1], cells, side, corners, features, i * width)
-        sums = filled(np.float32(0), LANES)
-        for at in range(i * width, (i + 1) * width, LANES):
-            sums = sums + load(features, at, LANES)
-        scale = np.float32(1) / (floor + total(sums))
-        for at in range(i * width, (i + 1) * width, LANES):
-            store(features, at, roots(load(features, at, LANES) * scale))
+def _add_modes(places: Floats, weights: Floats, modes: Floats) -> None:
+    moves = scratch(places.size, np.float64)
+    for mode in range(len(modes)):
+        weight = np.float64(weights[0, mode])
+        for i in range(len(moves)):
+            moves[i] += weight * modes[mode, i]
+    for i in range(len(moves)):
+        places[i >> 1, i & 1] += moves[i]
+
+
+@exact_kernel
+def _end_with_offsets(features: Floats, places: Floats, mean: Floats, gain: float) -> None:
+    start = features.shape[1] - places.size
     for i in range(len(places)):
         for axis in range(2):
-            features[0, len(points) * width + 2 * i + axis] = (places[i, axis] - mean[i, axis]) * gain
+            features[0, start + 2 * i + axis] = (places[i, axis] - mean[i, axis]) * gain

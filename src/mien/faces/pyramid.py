@@ -29,7 +29,8 @@ class Pyramid:
     def reduced(self, reduction: float) -> tuple[Bytes, complex]:
         """The photo about `reduction` times smaller, and the exact width and height that one of its pixels covers."""
         source, factor = self._halved(reduction)
-        height, width = (max(round(side / reduction), 1) for side in self.grey.shape)
+        rows, columns = self.grey.shape
+        height, width = round(rows / reduction) or 1, round(columns / reduction) or 1
         small = np.asarray(cv2.resize(source, (width, height), interpolation=cv2.INTER_LINEAR), np.uint8)
         return small, factor * complex(source.shape[1] / width, source.shape[0] / height)
 

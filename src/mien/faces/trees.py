@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mien._internal.arrays import Floats, Indices
+from mien._internal.arrays import Array, Floats, Indices
 from mien._internal.jit import kernel
-from mien._internal.lanes import filled, floats, load, store, total, where_less
+from mien._internal.lanes import converted, filled, load, scratch, store, total, where_less
 from mien.faces.channels import CHANNELS, Channels
+from mien.faces.geometry import Affine
 
 Shorts = NDArray[np.int16]
 
@@ -31,36 +32,49 @@ class Trees:
     votes: Shorts
     floors: Shorts
 
-    def scan(self, planes: Channels) -> tuple[Indices, Floats]:
-        """The row and column of the first cell of each window that passes, and its features."""
-        values = np.zeros(planes.size + _LANES, np.int16)
-        values[: planes.size] = planes.reshape(-1)
-        return _scan(values, planes.shape[1], planes.shape[2], self.features, self.limits, self.votes, self.floors)
+    def scan(self, planes: Channels, a: complex, grid: Affine) -> tuple[Array, Floats]:
+        """The poses and features of the windows that pass. A pose is `a`, and the first cell's place on the `grid`."""
+        passed, windows = _scan(planes, a, *grid, self.features, self.limits, self.votes, self.floors)
+        return passed.reshape(-1, 2), windows.reshape(-1, FEATURES)
 
 
 @kernel
 def _scan(
-    values: Shorts, rows: int, columns: int, features: Indices, limits: Shorts, votes: Shorts, floors: Shorts
-) -> tuple[Indices, Floats]:
-    offsets = np.empty(FEATURES, np.int32)
+    planes: Channels,
+    a: complex,
+    origin: complex,
+    across: complex,
+    down: complex,
+    features: Indices,
+    limits: Shorts,
+    votes: Shorts,
+    floors: Shorts,
+) -> tuple[Array, Floats]:
+    _, rows, columns = planes.shape
+    values = scratch(planes.size + _LANES, np.int16)
+    for i in range(0, planes.size - _LANES, _LANES):
+        store(values, i, converted(load(planes, i, _LANES), np.int16))
+    for i in range(max(planes.size - _LANES, 0), planes.size):
+        store(values, i, converted(load(planes, i, 1), np.int16))
+    offsets, nodes = scratch(FEATURES, np.int32), scratch(features.size, np.int64)
     for i in range(FEATURES):
         offsets[i] = (i // (WINDOW * WINDOW) * rows + i // WINDOW % WINDOW) * columns + i % WINDOW
-    nodes = np.empty(features.shape, np.int64)
     for tree in range(len(features)):
         for node in range(3):
-            nodes[tree, node] = offsets[np.uint64(features[tree, node])]
+            nodes[3 * tree + node] = offsets[np.uint64(features[tree, node])]
 
     # Windows are numbered along the rows. Those that would wrap around a row's end are scored too, and ignored.
     end = (rows - WINDOW) * columns + columns - WINDOW + 1
-    places, count, scores = np.empty((rows * columns, 2), np.int64), 0, np.empty(_LANES, np.int16)
+    places, count, scores = scratch(rows * columns, np.int32), 0, scratch(_LANES, np.int16)
     for at in range(0, end, _LANES):
         score = filled(np.int16(0), _LANES)
         for stage in range(len(floors)):
             for step in range(STAGE):
-                k = np.uint64(stage * STAGE + step)
-                left = where_less(load(values, at + nodes[k, 1], _LANES), limits[k, 1], votes[k, 0], votes[k, 1])
-                right = where_less(load(values, at + nodes[k, 2], _LANES), limits[k, 2], votes[k, 2], votes[k, 3])
-                score = score + where_less(load(values, at + nodes[k, 0], _LANES), limits[k, 0], left, right)
+                k = stage * STAGE + step
+                root, lower, upper = nodes[np.uint64(3 * k)], nodes[np.uint64(3 * k + 1)], nodes[np.uint64(3 * k + 2)]
+                left = where_less(load(values, at + lower, _LANES), limits[k, 1], votes[k, 0], votes[k, 1])
+                right = where_less(load(values, at + upper, _LANES), limits[k, 2], votes[k, 2], votes[k, 3])
+                score = score + where_less(load(values, at + root, _LANES), limits[k, 0], left, right)
             score = where_less(score, floors[stage], _REJECTED, score)
             if not total(where_less(score, floors[stage], 0, 1)):
                 break
@@ -68,12 +82,14 @@ def _scan(
             store(scores, 0, score)
             for lane in range(min(_LANES, end - at)):
                 if scores[lane] > _REJECTED and (at + lane) % columns <= columns - WINDOW:
-                    places[count, 0], places[count, 1] = divmod(at + lane, columns)
+                    places[count] = at + lane
                     count += 1
 
-    windows = np.empty((count, FEATURES), np.float32)
+    poses, windows = scratch(2 * count, np.complex128), scratch(count * FEATURES, np.float32)
     for i in range(count):
-        at = places[i, 0] * columns + places[i, 1]
+        poses[2 * i], poses[2 * i + 1] = a, origin + places[i] % columns * across + places[i] // columns * down
         for start in range(0, FEATURES, WINDOW):
-            store(windows, i * FEATURES + start, floats(load(values, at + offsets[start], WINDOW)))
-    return places[:count], windows
+            store(
+                windows, i * FEATURES + start, converted(load(values, places[i] + offsets[start], WINDOW), np.float32)
+            )
+    return poses, windows

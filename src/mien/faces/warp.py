@@ -3,15 +3,15 @@
 import numpy as np
 
 from mien._internal.arrays import Bytes, Floats
-from mien._internal.jit import exact_kernel, inlined
-from mien._internal.lanes import floats, load, store
+from mien._internal.jit import exact_kernel
+from mien._internal.lanes import converted, load, repeated, scratch, store, where_less
 from mien.faces.geometry import Transform
 
 GRID = 4  # pixels between the knots that `bend` takes
-_LANES = 16
-_COUNTING = np.arange(_LANES, dtype=np.float64)
+_PLACES, _LANES = 16, 32  # places that are computed at once, and pixels that are blended at once
+_COUNTING = np.arange(_PLACES, dtype=np.float64)
 _BETWEEN = np.arange(GRID, dtype=np.float32) / GRID
-_RUN = 1024  # pixels whose scratch arrays fit the fastest cache
+_NO_KNOTS = np.empty((0, 2, 0, 0), np.float32)
 
 
 def resample(image: Bytes, to_image: Transform, width: int, height: int) -> Bytes:
@@ -19,26 +19,24 @@ def resample(image: Bytes, to_image: Transform, width: int, height: int) -> Byte
     a, b = complex(to_image[0]), complex(to_image[1])
     if abs(a) >= 1.5:
         image, a, b = _reduced(image, a, b, width, height)
-    places = np.empty((2, height * width + _LANES), np.float32)
-    _place_evenly(a, b, width, height, places)
-    return _sampled(image, places, width, height)
-
-
-def bend(image: Bytes, knots: Floats) -> Bytes:
-    """The picture whose pixel (`GRID` i, `GRID` j) shows `image` at x, y = `knots[:, j, i]`.
-
-    Places in between are interpolated. The picture ends just before the last knots.
-    """
-    height, width = GRID * (knots.shape[1] - 1), GRID * (knots.shape[2] - 1)
-    places = np.empty((2, height * width + _LANES), np.float32)
-    _place_between(knots, places)
-    return _sampled(image, places, width, height)
-
-
-def _sampled(image: Bytes, places: Floats, width: int, height: int) -> Bytes:
-    picture = np.empty((height, width), np.uint8)
-    _sample(np.ascontiguousarray(image) if image.shape[1] > 1 else image.repeat(2, axis=1), places, picture.ravel())
+    picture: Bytes = _sampled(image[None], _NO_KNOTS, a, b, width, height)[0]
     return picture
+
+
+def bend(images: Bytes, knots: Floats) -> Bytes:
+    """For each image n, the picture whose pixel (`GRID` i, `GRID` j) shows it at x, y = `knots[n, :, j, i]`.
+
+    One set of knots may serve all images. Places in between are interpolated. Pictures end just before the last knots.
+    """
+    return _sampled(images, knots, 0j, 0j, GRID * (knots.shape[3] - 1), GRID * (knots.shape[2] - 1))
+
+
+def _sampled(images: Bytes, knots: Floats, a: complex, b: complex, width: int, height: int) -> Bytes:
+    images = np.ascontiguousarray(images) if images.shape[2] > 1 else images.repeat(2, axis=2)
+    size = len(images) * height * width
+    pictures = np.empty(size + _LANES, np.uint8)
+    _sample(images, knots, a, b, width, height, pictures)
+    return pictures[:size].reshape(len(images), height, width)
 
 
 def _reduced(image: Bytes, a: complex, b: complex, width: int, height: int) -> tuple[Bytes, complex, complex]:
@@ -60,7 +58,7 @@ def _reduced(image: Bytes, a: complex, b: complex, width: int, height: int) -> t
 def _average(image: Bytes, left: int, top: int, factor: int, small: Bytes) -> None:
     """The means of squares of `factor` pixels."""
     height, width = small.shape
-    sums, share = np.empty(width * factor, np.int32), np.float32(1 / (factor * factor))
+    sums, share = scratch(width * factor, np.int32), np.float32(1 / (factor * factor))
     for y in range(height):
         for x in range(len(sums)):
             sums[x] = 0
@@ -75,61 +73,60 @@ def _average(image: Bytes, left: int, top: int, factor: int, small: Bytes) -> No
 
 
 @exact_kernel
-def _place_evenly(a: complex, b: complex, width: int, height: int, places: Floats) -> None:
-    """Each row runs over into the next one's room, here and in `_place_between`."""
-    for y in range(height):
-        start = a * 1j * y + b
-        for x in range(0, width, _LANES):
-            steps, at = load(_COUNTING, 0, _LANES) + x, y * width + x
-            store(places, at, floats(steps * np.float32(a.real) + np.float32(start.real)))
-            store(places, places.shape[1] + at, floats(steps * np.float32(a.imag) + np.float32(start.imag)))
+def _sample(images: Bytes, knots: Floats, a: complex, b: complex, width: int, height: int, pictures: Bytes) -> None:
+    """At the places between the `knots` or, without any, at az + b. `images` are at least two wide.
 
-
-@exact_kernel
-def _place_between(knots: Floats, places: Floats) -> None:
-    _, down, across = knots.shape
-    width = GRID * (across - 1)
-    rows = np.empty(down * width + _LANES, np.float32)
-    for axis in range(2):
-        for j in range(down):
-            for i in range(across - 1):
-                first, second = knots[axis, j, i], knots[axis, j, i + 1]
-                store(rows, j * width + GRID * i, load(_BETWEEN, 0, GRID) * (second - first) + first)
-        for y in range(GRID * (down - 1)):
-            for x in range(0, width, _LANES):
-                at = y // GRID * width + x
-                upper, lower = load(rows, at, _LANES), load(rows, at + width, _LANES)
-                store(places, axis * places.shape[1] + y * width + x, upper + (lower - upper) * _BETWEEN[y % GRID])
-
-
-@inlined
-def _fixed(place: np.float32, last: np.float32) -> np.uint32:
-    """In 256ths, from 0 to `last`. NaN becomes 0, so that no place leads outside the image."""
-    fine = place * np.float32(256) + np.float32(0.5)
-    return np.uint32(np.int32(min(fine, last) if fine > 0 else np.float32(0)))
-
-
-@exact_kernel
-def _sample(image: Bytes, places: Floats, values: Bytes) -> None:
-    """In three passes, so that only the one that fetches the pixels is scalar. `image` is at least two wide."""
-    height, width = image.shape
-    down = width * (height > 1)
-    last_x, last_y = np.float32(256 * (width - 1) - 1), np.float32(max(256 * (height - 1) - 1, 0))
-    starts, shares = np.empty(_RUN, np.int32), np.empty(2 * _RUN, np.int16)
-    pairs = np.empty(2 * _RUN, np.int16)
-    for first in range(0, len(values), _RUN):
-        count = min(_RUN, len(values) - first)
-        for i in range(count):
-            x, y = _fixed(places[0, np.uint64(first + i)], last_x), _fixed(places[1, np.uint64(first + i)], last_y)
-            starts[i] = np.uint32(y >> 8) * np.uint32(width) + np.uint32(x >> 8)
-            shares[i], shares[_RUN + i] = x, y
-        for i in range(count):
-            at = starts[i]
-            store(pairs, i, load(image, at, 2))
-            store(pairs, _RUN + i, load(image, at + down, 2))
-        for i in range(count):
-            upper, lower = np.uint16(pairs[i]), np.uint16(pairs[_RUN + i])
-            u, v = shares[i] & 255, shares[_RUN + i] & 255
-            top = np.uint16((upper & 255) * (256 - u) + (upper >> 8) * u)
-            bottom = np.uint16((lower & 255) * (256 - u) + (lower >> 8) * u)
-            values[np.uint64(first + i)] = np.uint32(top * (256 - v) + bottom * v + 2**15) >> 16
+    Each band of `GRID` rows takes three passes, so that only the one that fetches the pixels is scalar. Places are in
+    256ths of a pixel. Whole vectors are stored, so a row runs over into the next, and is therefore filled from its end.
+    """
+    count, rows, columns = images.shape
+    down, room, plane = columns * (rows > 1), GRID * width + _LANES, knots.shape[2] * width
+    last_x, last_y = np.float32(256 * (columns - 1) - 1), np.float32(256 * (rows - 1) - (rows > 1))
+    starts, shorts = scratch(room, np.int32), scratch(4 * room, np.int16)
+    lines = scratch(2 * plane + _LANES, np.float32)  # x and y at each pixel along the rows of knots
+    for index in range(count):
+        for line in range(2 * knots.shape[2] if index < len(knots) else 0):
+            first = (2 * index * knots.shape[2] + line) * knots.shape[3]
+            for i in range(knots.shape[3] - 1):
+                here, beside = load(knots, first + i, 1) * 256, load(knots, first + i + 1, 1) * 256
+                between = load(_BETWEEN, 0, GRID) * repeated(beside - here, GRID) + repeated(here, GRID)
+                store(lines, line * width + GRID * i, between)
+        for band in range((height + GRID - 1) // GRID):
+            tall = min(GRID, height - GRID * band)
+            for i in range((width - 1) // _PLACES * _PLACES, -1, -_PLACES):
+                at, steps = band * width + i, (load(_COUNTING, 0, _PLACES) + i) * 256
+                for j in range(GRID):
+                    if len(knots):
+                        x, y = load(lines, at, _PLACES), load(lines, plane + at, _PLACES)
+                        x = x + (load(lines, at + width, _PLACES) - x) * (j / GRID)
+                        y = y + (load(lines, plane + at + width, _PLACES) - y) * (j / GRID)
+                    else:
+                        row = GRID * band + j
+                        x = converted(
+                            steps * np.float32(a.real) + np.float32(256 * (b.real - a.imag * row)), np.float32
+                        )
+                        y = converted(
+                            steps * np.float32(a.imag) + np.float32(256 * (b.imag + a.real * row)), np.float32
+                        )
+                    # NaN becomes the last place, so that none leads outside the image.
+                    x, y = x + 0.5, y + 0.5
+                    x, y = where_less(x, last_x, x, last_x), where_less(y, last_y, y, last_y)
+                    u, v = converted(where_less(x, 0, 0, x), np.int32), converted(where_less(y, 0, 0, y), np.int32)
+                    store(starts, j * width + i, (v >> 8) * columns + (u >> 8))
+                    store(shorts, j * width + i, converted(u, np.int16))
+                    store(shorts, room + j * width + i, converted(v, np.int16))
+            image = images[index]
+            for i in range(tall * width):
+                at = np.uint32(starts[i])
+                store(shorts, 2 * room + i, load(image, at, 2))
+                store(shorts, 3 * room + i, load(image, at + down, 2))
+            for i in range(0, tall * width, _LANES):
+                across, downward = load(shorts, i, _LANES) & 255, load(shorts, room + i, _LANES) & 255
+                above, below = load(shorts, 2 * room + i, _LANES), load(shorts, 3 * room + i, _LANES)
+                above = (above << 8) + ((above >> 8) - (above & 255)) * across
+                below = (below << 8) + ((below >> 8) - (below & 255)) * across
+                # The high and the low bytes are blended apart, so that no product needs more than 16 bits.
+                high = (above & -256) + ((below >> 8) - (above >> 8)) * downward
+                low = (above << 8) + ((below & 255) - (above & 255)) * downward
+                blended = converted((high + (low >> 8) + 128) >> 8, np.uint8)
+                store(pictures, (index * height + GRID * band) * width + i, blended)

@@ -34,7 +34,7 @@ _GROUP = 64
 _LEFT_OVER = 1 - 2 / math.pi  # the share of a Gaussian's variance that its sign does not explain
 _SCALE_UNIT = 0.25
 _QUERY_BITS = 4
-_LINE = _RUN = 64  # the bytes in a line of the cache, and the slots whose scales fill one
+_RUN = 64  # the slots whose scales fill a line of the cache, and whose signs fill eight
 _SIGNS_OF_BYTES = 2 * np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32) - 1
 
 
@@ -144,10 +144,9 @@ def _scan(words: Array, octets: Array, floats: Floats, planes: Array, units: Flo
             following = (block + 1) * octets.shape[1]
             for start in range(0, SLOTS, _RUN):
                 # The processor's own prefetching stops at each gap, so ask for the same part of the next block.
-                for line in range(0, 8 * _RUN, _LINE):
-                    prefetch(octets, following + 8 * (word * SLOTS + start) + line)
-                prefetch(octets, following + (8 * WORDS + word) * SLOTS + start)
-                prefetch(octets, following + (9 * WORDS + word // 2) * SLOTS + start)
+                prefetch(octets, following + 8 * (word * SLOTS + start), 8)
+                prefetch(octets, following + (8 * WORDS + word) * SLOTS + start, 1)
+                prefetch(octets, following + (9 * WORDS + word // 2) * SLOTS + start, 1)
                 for place in range(_RUN):
                     slot = np.uint64(start + place)
                     x = signs[slot]

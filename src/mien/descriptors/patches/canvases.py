@@ -25,9 +25,10 @@ class Rigid:
         """Room for patches that `reach` this far from anchors, which stray from their place on the `mean` shape."""
         return cls(zoom, _grid(anchors @ as_points(mean) * zoom, reach + 6 * zoom + 2) / np.float32(zoom), anchors)
 
-    def draw(self, chip: Bytes, landmarks: Floats) -> tuple[Bytes, Floats]:
-        """The picture, and the anchors in it."""
-        return bend(chip, self.knots), (self.anchors @ landmarks - self.knots[:, 0, 0]) * np.float32(self.zoom)
+    def draw(self, chips: Bytes, landmarks: Floats) -> tuple[Bytes, Floats]:
+        """The picture of each chip, and the anchors in it."""
+        places = (self.anchors @ landmarks - self.knots[:, 0, 0]) * np.float32(self.zoom)
+        return bend(chips, self.knots[None]), places
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,10 @@ class Frontal:
         spline = _spline(mean[:_STEADY_POINTS], (x + 1j * y).ravel() / zoom)
         return cls(np.ascontiguousarray(spline.T).reshape(-1, *x.shape), (places - grid[:, 0, 0]).astype(np.float32))
 
-    def draw(self, chip: Bytes, landmarks: Floats) -> tuple[Bytes, Floats]:
+    def draw(self, chips: Bytes, landmarks: Floats) -> tuple[Bytes, Floats]:
         points, rows, columns = self.spline.shape
-        knots = landmarks[:points].T @ self.spline.reshape(points, -1)
-        return bend(chip, knots.reshape(2, rows, columns)), self.places
+        knots = landmarks[:, :points].transpose(0, 2, 1) @ self.spline.reshape(points, -1)
+        return bend(chips, knots.reshape(-1, 2, rows, columns)), self.places[None].repeat(len(chips), 0)
 
 
 CANVASES: dict[str, type[Rigid] | type[Frontal]] = {"rigid": Rigid, "frontal": Frontal}

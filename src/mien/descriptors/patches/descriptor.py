@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mien._internal.arrays import Bytes, Floats
+from mien._internal.jit import kernel
 from mien._internal.linear import Linear
 from mien.descriptors.patches.canvases import Frontal, Rigid
 from mien.descriptors.patches.cells import CodeCells, GradientCells
@@ -16,27 +18,32 @@ from mien.faces.geometry import as_complex, as_points
 from mien.faces.quality import light_balance
 from mien.faces.tone import lifted
 
-Side = tuple[Bytes, Floats, float]
-"""A chip or its mirror image, its landmarks, and its share of the descriptor."""
-
 _FAVOUR = 2.0  # how quickly the half that faces the camera takes over as the head turns
 _EVEN = 0.3  # beyond this imbalance of light, the lit half takes over too
 
 
-def sides(chip: Bytes, landmarks: Floats, fold: bool, black: int | None) -> list[Side]:
+class Sides(NamedTuple):
+    """A chip and perhaps its mirror image, with their landmarks and their shares of the descriptor."""
+
+    chips: Bytes
+    landmarks: Floats
+    shares: Floats
+
+
+def sides(chip: Bytes, landmarks: Floats, fold: bool, black: int | None) -> Sides:
     """With `fold`, the face and its mirror image: each supplies one half of the face."""
     chip = chip if black is None else lifted(chip, black)
     if not fold:
-        return [(chip, landmarks, 1.0)]
+        return Sides(chip[None], landmarks[None], np.ones(1, np.float32))
     shape = as_complex(landmarks)
     shadow = light_balance(chip)
     share = 0.5 + 0.5 * math.tanh(_FAVOUR * ibug.turn_of(shape) + math.copysign(max(abs(shadow) - _EVEN, 0), shadow))
-    mirrored = np.asarray(cv2.flip(chip, 1), np.uint8), as_points(ibug.mirrored(shape, chip.shape[1]))
-    return [(chip, landmarks, share), (*mirrored, 1 - share)]
+    shapes = as_points(np.array([shape, ibug.mirrored(shape, chip.shape[1])]))
+    return Sides(np.array([chip, cv2.flip(chip, 1)]), shapes, np.array([share, 1 - share], np.float32))
 
 
-def smooth(chip: Bytes, blur: float) -> Bytes:
-    return np.asarray(cv2.GaussianBlur(chip, (0, 0), blur)) if blur else chip
+def smooth(chips: Bytes, blur: float) -> Bytes:
+    return np.array([cv2.GaussianBlur(chip, (0, 0), blur) for chip in chips]) if blur else chips
 
 
 @dataclass(frozen=True)
@@ -50,26 +57,30 @@ class Level:
     cell_axes: Floats | None = None
     reducer: Linear | None = None
 
-    def describe(self, faces: list[list[Side]]) -> Floats:
+    def describe(self, faces: list[Sides]) -> Floats:
         """One row per face. The reducer's weights are read once for all of them."""
         cells = self.counter.cells**2
         size = self.counter.bins if self.cell_axes is None else self.cell_axes.shape[1]
         rows = np.zeros((len(faces), self.patches, cells, size), np.float32)
-        for views, row in zip(faces, rows, strict=True):
-            total = row if self.cell_axes is None else np.zeros((self.patches, cells, self.counter.bins), np.float32)
-            for chip, landmarks, share in views:
-                picture, places = self.canvas.draw(smooth(chip, self.blur), landmarks)
-                self.counter.add(picture, places, share, total.reshape(-1, self.counter.bins))
-            if self.cell_axes is not None:
-                # Patch by patch, the products are too small for BLAS to use threads, which a fork would stop midway.
-                np.matmul(total, self.cell_axes, out=row)
+        for index, (chips, landmarks, shares) in enumerate(faces):
+            pictures, places = self.canvas.draw(smooth(chips, self.blur), landmarks)
+            self.counter.add(pictures, places, shares, self.cell_axes, rows[index])
         if self.reducer is None:
             return rows.reshape(len(faces), self.patches * cells * size)
         reduced = self.reducer.apply(rows)
         # At one length, a hidden or odd patch can't drown the others.
-        patches = reduced.reshape(-1, self.reducer.weights.shape[1])
-        patches /= np.sqrt(np.einsum("ij,ij->i", patches, patches) + 1e-12)[:, None]
+        _to_unit_length(reduced.reshape(-1, self.reducer.weights.shape[1]))
         return reduced
+
+
+@kernel
+def _to_unit_length(rows: Floats) -> None:
+    for row in range(len(rows)):
+        power = np.float32(1e-12)
+        for i in range(rows.shape[1]):
+            power += rows[row, i] * rows[row, i]
+        for i in range(rows.shape[1]):
+            rows[row, i] /= np.sqrt(power)
 
 
 @dataclass(frozen=True)

@@ -129,8 +129,8 @@ class LandmarkPatches(DescriptorEstimator):
             return GradientCells(self.cells, self.cell)
         if self.feature == "lbp":
             return CodeCells(self.cells, self.cell, None)
-        views = (sides(*face, False, self.black)[0] for face in zip(faces.images, faces.landmarks, strict=True))
-        pictures = np.array([canvas.draw(smooth(chip, blur), landmarks)[0] for chip, landmarks, _ in views])
+        views = (sides(*face, False, self.black) for face in zip(faces.images, faces.landmarks, strict=True))
+        pictures = np.concatenate([canvas.draw(smooth(chips, blur), landmarks)[0] for chips, landmarks, _ in views])
         learner = SLBFLE(
             self.radius, bits=self.bits, atoms=4 * self.bits, samples=50_000, random_state=self.random_state
         )

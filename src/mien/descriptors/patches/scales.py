@@ -39,8 +39,9 @@ def adaptive_scales(faces: Aligned, people: Array, anchors: Floats, most: int, s
 
 
 def _distances(pair: Aligned, places: Floats) -> Floats:
-    difference = np.zeros((len(places), LBP_BINS), np.float32)
-    for image, sign in zip(pair.images, (1, -1), strict=True):
-        CodeCells(1, _SIDE, None).add(image, places, sign, difference)
-    lengths: Floats = np.linalg.norm(difference, axis=1)
+    difference = np.zeros((len(places), 1, LBP_BINS), np.float32)
+    CodeCells(1, _SIDE, None).add(
+        pair.images, np.array([places, places]), np.array([1, -1], np.float32), None, difference
+    )
+    lengths: Floats = np.linalg.norm(difference[:, 0], axis=1)
     return lengths

@@ -1,13 +1,14 @@
 """Describe a face by hashing its pixels and looking their codes up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise, product
 
 import numpy as np
 
 from mien._internal.arrays import Array, Bytes, Floats
 from mien._internal.jit import kernel
-from mien.descriptors.hashing import Codes, Filters, hash_codes
+from mien.descriptors.hashing import Codes, Filters, Hasher
 from mien.errors import DataError, ModelError
 from mien.faces.aligned import Aligned
 
@@ -48,14 +49,19 @@ class Encoder:
             _pool(self.codes(image), self.bins, self.weights, self.blocks, histogram)
         return histograms.reshape(len(faces), self.blocks**2 * self.atoms)
 
+    @cached_property
+    def _hashers(self) -> list[Hasher]:
+        return [Hasher.of(filters) for filters in self.filters]
+
     def codes(self, image: Bytes) -> Codes:
         if len(self.filters) == 1:
-            return hash_codes(image, self.filters[0])
+            whole: Codes = self._hashers[0].codes(image[None])[0]
+            return whole
         radius = self.filters.shape[-1] // 2
         padded, codes = np.pad(image, radius, mode="edge"), np.empty(image.shape, np.uint16)
         inner, outer = regions(image.shape, self.blocks, 0), regions(image.shape, self.blocks, radius)
-        for block, around, filters in zip(inner, outer, self.filters, strict=True):
-            codes[block] = hash_codes(padded[around], filters)[radius:-radius, radius:-radius]
+        for block, around, hasher in zip(inner, outer, self._hashers, strict=True):
+            codes[block] = hasher.codes(padded[around][None])[0, radius:-radius, radius:-radius]
         return codes
 
 
