@@ -1,3 +1,5 @@
+from dataclasses import asdict, replace
+
 import numpy as np
 import pytest
 from members import again, numbered, real, strangers
@@ -5,6 +7,7 @@ from members import again, numbered, real, strangers
 import mien
 from mien.gallery import identification
 from mien.gallery.codes import SCANNED_WORDS, Coder, empty_blocks
+from mien.gallery.members import Nearest
 from mien.model import search
 from mien.model.decision import Thresholds
 
@@ -51,6 +54,16 @@ def test_members_get_their_name_and_strangers_none(crowd):
     assert {(each.members, len(each.candidates), bool(each.reason)) for each in answers} == {(3000, 5, True)}
 
 
+def test_many_faces_at_once_get_the_answers_of_each_alone(crowd):
+    gallery, templates = crowd
+    faces = [*strangers(30, 2), *(again(templates[row]) for row in range(6)), templates[7]]
+    for together, face in zip(gallery.identify_each(faces, 0.2), faces, strict=True):
+        alone = gallery.identify(face, 0.2)
+        assert replace(together, candidates=()) == replace(alone, candidates=())
+        for one, other in zip(together.candidates, alone.candidates, strict=True):
+            assert asdict(one) == pytest.approx(asdict(other), abs=1e-9)
+
+
 def test_order_of_enrolment_changes_nothing(tmp_path):
     entries = numbered(strangers(700))
     entries += [(name, again(template, seed)) for name, template in entries[:20] for seed in range(3)]
@@ -75,8 +88,8 @@ def test_two_close_members_give_no_name(tmp_path):
 
 def test_the_threshold_rises_with_the_size():
     model, template = mien.load(), strangers(1)[0]
-    shortlist = mien.Templates.of([again(template)])
-    named = [bool(identification.decide(model, template, ["Ann"], shortlist, size, None, 5)) for size in (1, 10**40)]
+    nearest = Nearest(["Ann"], mien.Templates.of([again(template)]))
+    named = [bool(identification.decide(model, [template], [nearest], size, None, 5)[0]) for size in (1, 10**40)]
     assert named == [True, False]
 
 
@@ -89,8 +102,8 @@ def test_the_posterior_follows_bayes_rule():
 
 def test_a_refusal_offers_a_claim_only_if_it_would_pass():
     model, (template, stranger) = mien.load(), strangers(2)
-    nearest = mien.Templates.of([again(template)])
-    answers = [identification.decide(model, each, ["Ann"], nearest, 10**200, None, 5) for each in (template, stranger)]
+    nearest = Nearest(["Ann"], mien.Templates.of([again(template)]))
+    answers = identification.decide(model, [template, stranger], [nearest] * 2, 10**200, None, 5)
     assert [("claimed name" in each.advice, "another photo" in each.advice) for each in answers] == [(1, 1), (0, 1)]
 
 

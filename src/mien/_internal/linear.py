@@ -48,8 +48,9 @@ def _multiply(vectors: Floats, weights: Array, scales: Floats, bias: Floats, res
     finest = np.float32(1) / np.float32(min(2**15, 2**31 // 128 // (whole // _SUMS + 1)) - 1)
     # The inputs that are left over go at the end of one more step, which reads the last weights again.
     stride, left_over = whole + _STEP, inputs - whole
-    rounded, units = scratch(min(_ROWS, len(vectors)) * stride + _STEP, np.int16), scratch(_ROWS, np.float32)
-    sums, rests = scratch(4, np.float32), scratch(4, np.int32)
+    most, room = min(_ROWS, len(vectors)), outputs + 4
+    rounded, units = scratch(most * stride + _STEP, np.int16), scratch(most, np.float32)
+    sums, rests = scratch(most * room, np.float32), scratch(most * room, np.int32)
     for start in range(0, len(vectors), _ROWS):
         rows = min(_ROWS, len(vectors) - start)
         for block in range(blocks):
@@ -88,14 +89,18 @@ def _multiply(vectors: Floats, weights: Array, scales: Floats, bias: Floats, res
                         prefetch(weights, first + 4 * (inputs + i), 2)
                         a = a + paired_products(load(rounded, here + i, _STEP), gathered(weights, starts, i, _STEP))
                     for k in range(row, row + 1 + pair):
-                        store(sums, 0, totals(converted(a, np.float32), 4))
-                        a, rest = b, filled(np.int32(0), 4)
+                        store(sums, k * room + p, totals(converted(a, np.float32), 4))
                         if whole and left_over:
                             four = gathered(weights, starts, inputs - _STEP, _STEP)
-                            rest = totals(paired_products(load(rounded, k * stride + whole, _STEP), four), 4)
-                        store(rests, 0, rest)
-                        for j in range(group):
-                            for i in range(0 if whole else inputs):
-                                rests[j] += rounded[(k + 1) * stride - inputs + i] * weights[block, p + j, i]
-                            scaled = (np.float64(sums[j]) + rests[j]) * units[k] * scales[block, p + j]
-                            result[start + k, block * outputs + p + j] = scaled + bias[block, p + j]
+                            rest = paired_products(load(rounded, k * stride + whole, _STEP), four)
+                            store(rests, k * room + p, totals(rest, 4))
+                        a = b
+            for row in range(rows):
+                for p in range(0 if whole else outputs):  # too few inputs for one step
+                    rests[row * room + p] = 0
+                    for i in range(inputs):
+                        rests[row * room + p] += rounded[(row + 1) * stride - inputs + i] * weights[block, p, i]
+                for p in range(outputs):
+                    product = np.float64(sums[np.uint64(row * room + p)]) + rests[np.uint64(row * room + p)]
+                    scaled = product * units[row] * scales[block, p] + bias[block, p]
+                    result[start + row, np.uint64(block * outputs + p)] = scaled

@@ -61,7 +61,7 @@ def identify_files(
     check_options(model := gallery.model, far, top)
 
     def answered(faces: list[Sighting]) -> list[tuple[Sighting, Identification]]:
-        answers = [gallery.identify(each.template, far, top) for each in faces]
+        answers = gallery.identify_each([each.template for each in faces], far, top)
         return list(zip(faces, named_once(answers, lambda a, b: faces[a].is_beside(faces[b])), strict=True))
 
     outcomes = sight_each(model, Files(paths), run, face, faceless_fails=True)

@@ -58,18 +58,22 @@ def _reduced(image: Bytes, a: complex, b: complex, width: int, height: int) -> t
 def _average(image: Bytes, left: int, top: int, factor: int, small: Bytes) -> None:
     """The means of squares of `factor` pixels."""
     height, width = small.shape
-    sums, share = scratch(width * factor, np.int32), np.float32(1 / (factor * factor))
+    span, share = width * factor, np.float32(1 / (factor * factor))
+    columns, means = scratch(span + _PLACES, np.int32), scratch(span + _PLACES, np.uint8)
     for y in range(height):
-        for x in range(len(sums)):
-            sums[x] = 0
+        for x in range(span):
+            columns[x] = 0
         for j in range(factor):
-            for x in range(len(sums)):
-                sums[x] += image[np.uint64(top + y * factor + j), np.uint64(left + x)]
-        for x in range(width):
-            total = sums[np.uint64(x * factor)]
+            for x in range(span):
+                columns[x] += image[np.uint64(top + y * factor + j), np.uint64(left + x)]
+        for x in range(0, span - factor + 1, max(_PLACES // factor, 1) * factor):  # a square at every pixel, at once
+            sums = load(columns, x, _PLACES)
             for i in range(1, factor):
-                total += sums[np.uint64(x * factor + i)]
-            small[y, x] = np.float32(np.float64(total) * share + 0.5)
+                sums = sums + load(columns, x + i, _PLACES)
+            rounded = converted(converted(sums, np.float64) * share + 0.5, np.float32)
+            store(means, x, converted(converted(rounded, np.int32), np.uint8))
+        for x in range(width):
+            small[y, x] = means[np.uint64(x * factor)]
 
 
 @exact_kernel

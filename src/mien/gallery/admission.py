@@ -107,12 +107,13 @@ class Admission:
 
     def _match(self, name: str, query: Template, own: Template | None) -> tuple[str | None, bool]:
         """The other member whom a search would find instead of `own`, and whether it is clear enough to refuse."""
-        if not (nearest := self.members.nearest(query, 2, _SHORTLIST, self.among)):
+        if not (searched := self.members.nearest([query], 2, _SHORTLIST, self.among)):
             return None, False
-        if not (rows := [row for row, other in enumerate(nearest[0]) if other != name]):
+        [nearest] = searched
+        if not (rows := [row for row, other in enumerate(nearest.names) if other != name]):
             return None, False
         model, size, asked = self.members.model, self.members.index.members, Templates.of([query])
-        other = nearest[1][rows[0]]
+        other = nearest.templates[rows[0]]
         rivals = Templates.of([other, own] if own else [other])
         judged = model.judge(rivals, asked)
         if own and not own.fault and judged.score[0] - judged.score[1] < MARGIN:
@@ -121,7 +122,7 @@ class Admission:
             bool((identification.passing(model, judged, size, far) | rivals.copies(asked))[0])
             for far in (default_far(size), MISTAKEN_FAR)
         )
-        return nearest[0][rows[0]] if found else None, clear
+        return nearest.names[rows[0]] if found else None, clear
 
 
 def _unseen(old: Sequence[Stored], offers: Sequence[Stored]) -> list[Stored]:

@@ -40,6 +40,8 @@ from mien.names import name_key
 Faces = Source | Template | Sequence[Source | Template]
 """A photo, clip or template, or a list of them that all show one person."""
 
+_SEARCHES_AT_ONCE = 32
+
 
 class Gallery:
     """A model and people's templates, but no photos, in one SQLite file or at a `postgresql://` address.
@@ -132,15 +134,24 @@ class Gallery:
         self, photos: Faces, far: float | None = None, top: int = 5, *, face: str | None = None
     ) -> Identification:
         """Who this is, if a member. `far` is the share of strangers who may get a name, whatever the gallery's size."""
-        model = self.model
-        identification.check_options(model, far, top)
-        query = model.embed(photos, face=face)
-        with self._database.reading() as members:
-            members.model.check(Templates.of([query]))
-            nearest, size = members.nearest(query, max(top, JUDGED), max(2 * top, SHORTLIST)), members.index.members
-        if not nearest:
-            return identification.nobody(query, far)
-        return identification.decide(model, query, *nearest, size, far, top)
+        identification.check_options(model := self.model, far, top)
+        return self.identify_each([model.embed(photos, face=face)], far, top)[0]
+
+    def identify_each(self, faces: Sequence[Template], far: float | None = None, top: int = 5) -> list[Identification]:
+        """What `identify` gives for each template, but quicker."""
+        identification.check_options(self.model, far, top)
+        answers = []
+        for part in batches(len(faces), _SEARCHES_AT_ONCE):
+            queries = faces[part]
+            with self._database.reading() as members:
+                members.model.check(Templates.of(queries))
+                nearest = members.nearest(queries, max(top, JUDGED), max(2 * top, SHORTLIST))
+                model, size = members.model, members.index.members
+            if nearest:
+                answers += identification.decide(model, queries, nearest, size, far, top)
+            else:
+                answers += [identification.nobody(query, far) for query in queries]
+        return answers
 
     def identify_all(
         self, photo: Input | Sequence[Template], far: float | None = None, top: int = 5
@@ -150,7 +161,7 @@ class Gallery:
         faces = photo if isinstance(photo, list | tuple) else model.embed_all(cast(Input, photo))
         if not all(isinstance(face, Template) for face in faces):
             raise MienError("identify_all takes one photo, or the templates of its faces")
-        return identification.named_once([self.identify(face, far, top) for face in faces])
+        return identification.named_once(self.identify_each(faces, far, top))
 
     def verify(
         self, name: str, photos: Faces, far: float | None = None, frr: float | None = None, *, face: str | None = None

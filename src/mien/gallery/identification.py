@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from mien._internal.arrays import Bools, Doubles
 from mien.errors import MienError
+from mien.gallery.members import Nearest
 from mien.model.decision import DEFAULT_FAR, Judgements
 from mien.model.model import Model
 from mien.model.result import Side
@@ -87,28 +90,48 @@ def nobody(query: Template, far: float | None) -> Identification:
 
 
 def decide(
-    model: Model, query: Template, names: list[str], nearest: Templates, members: int, far: float | None, top: int
-) -> Identification:
-    """The answer, given the `nearest` members out of all the `members`."""
-    far, asked = far or default_far(members), Templates.of([query])
-    judged = model.judge(nearest, asked)
-    identical = nearest.copies(asked)  # a photo shows the same person as itself
-    passes = passing(model, judged, members, far) | identical
-    order = np.lexsort((-judged.score, ~identical)).tolist()
-    columns = judged.probability, judged.uncertainty, judged.score, posteriors(judged.score, members)
-    candidates = tuple(Candidate(names[row], *(float(column[row]) for column in columns)) for row in order[:top])
-    best, close = order[0], contenders(judged.score, passes, judged.score[order[0]])
-    rival = next((row for row in order[1:] if close[row]), None)
-    name = reason = advice = None
-    if not passes[best]:
-        reason, advice = _refusal(model, query, names[best], nearest[best], members, far)
-    elif rival is not None:
-        reason = f"the face matches both {names[best]} and {names[rival]}"
-        advice = "check a claimed name; or, if they are one person, join them with `mien gallery rename --merge`"
-    else:
-        name = names[best]
+    model: Model, queries: Sequence[Template], nearest: Sequence[Nearest], members: int, far: float | None, top: int
+) -> list[Identification]:
+    """The answer for each query, given its `nearest` members out of all the `members`. All are judged at once."""
+    far, sizes = far or default_far(members), [len(each.names) for each in nearest]
+    asked = Templates.of(queries).take(np.repeat(np.arange(len(queries)), sizes))
+    enrolled = Templates.joined([each.templates for each in nearest])
+    judged = model.judge(enrolled, asked)
+    passes_among = cache(partial(passing, model, judged))
+    identical = enrolled.copies(asked)  # a photo shows the same person as itself
+    passes, scores = passes_among(members, far) | identical, judged.score
+    figures = np.column_stack([judged.probability, judged.uncertainty, scores, scores])
     extrapolated = far / members < model.decision.accept.least_rate
-    return Identification(name, candidates, reason, far, members, extrapolated, Side.of(query), advice)
+    possible = np.isfinite(levels(model.decision.accept, far / members)).all()
+
+    def refusal(query: Template, name: str, row: int) -> tuple[str, str]:
+        """Why the nearest member does not pass, and what would help."""
+        if query.fault:
+            return f"the face {query.fault}", "try a sharp, close photo of one person who faces the camera"
+        if scores[row] > 0 and (fault := enrolled[row].fault):
+            return f"the nearest member is {name}, whose enrolled face {fault}", f"enrol a better photo of {name}"
+        if not possible:
+            return "the model's calibration is too small for this search", "calibrate it on more people"
+        return _too_unlike(query, members, far, lambda size, rate: bool(passes_among(size, rate)[row]))
+
+    def answer(query: Template, names: list[str], start: int) -> Identification:
+        rows = slice(start, start + len(names))
+        order = np.lexsort((-scores[rows], ~identical[rows])).tolist()
+        figures[rows, -1] = posteriors(scores[rows], members)
+        candidates = tuple(Candidate(names[row], *figures[start + row].tolist()) for row in order[:top])
+        best, close = order[0], contenders(scores[rows], passes[rows], scores[start + order[0]])
+        rival = next((row for row in order[1:] if close[row]), None)
+        name = reason = advice = None
+        if not passes[start + best]:
+            reason, advice = refusal(query, names[best], start + best)
+        elif rival is not None:
+            reason = f"the face matches both {names[best]} and {names[rival]}"
+            advice = "check a claimed name; or, if they are one person, join them with `mien gallery rename --merge`"
+        else:
+            name = names[best]
+        return Identification(name, candidates, reason, far, members, extrapolated, Side.of(query), advice)
+
+    return list(map(answer, queries, (each.names for each in nearest), accumulate(sizes, initial=0)))
 
 
 def named_once(
@@ -127,21 +150,14 @@ def named_once(
     return settled
 
 
-def _refusal(model: Model, query: Template, name: str, best: Template, members: int, far: float) -> tuple[str, str]:
-    """Why the nearest member does not pass, and what would help. A claim or a rate is offered only if it would pass."""
-    if query.fault:
-        return f"the face {query.fault}", "try a sharp, close photo of one person who faces the camera"
-    judged = model.judge(Templates.of([best]), Templates.of([query]))
-    if judged.score[0] > 0 and best.fault:
-        return f"the nearest member is {name}, whose enrolled face {best.fault}", f"enrol a better photo of {name}"
-    if np.isinf(levels(model.decision.accept, far / members)).any():
-        return "the model's calibration is too small for this search", "calibrate it on more people"
+def _too_unlike(query: Template, members: int, far: float, passes: Callable[[int, float], bool]) -> tuple[str, str]:
+    """A claim or a rate is offered only if the nearest member `passes` among that many members at that rate."""
     if query.faces > 1 and query.others:
         reason = "several people are in view, and the one who was chosen is not like enough to any member"
         return reason, "search for each of them with --face all"
     steps = ["try another photo, or several at once"]
-    if passing(model, judged, 1, DEFAULT_FAR)[0]:
+    if passes(1, DEFAULT_FAR):
         steps.append("check a claimed name")
-    if rate := next((rate for rate in _LOOSER_RATES if passing(model, judged, members, rate)[0]), None):
+    if rate := next((rate for rate in _LOOSER_RATES if passes(members, rate)), None):
         steps.append(f"allow more false accepts with --far {rate:g}")
     return f"the face is not like enough to any member for a false-accept rate of {100 * far:g}%", "; or ".join(steps)

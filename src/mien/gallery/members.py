@@ -1,7 +1,9 @@
 """A gallery's members, as one transaction sees and changes them."""
 
+import itertools
 import unicodedata
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,13 @@ from mien.model.template import Template, Templates
 from mien.names import name_key, person_name
 
 BATCH = 4096
+
+
+class Nearest(NamedTuple):
+    """Members' names and pooled templates, best first."""
+
+    names: list[str]
+    templates: Templates
 
 
 class Members:
@@ -52,15 +61,24 @@ class Members:
             yield from map(Member.from_bytes, self._records(slots[part]), slots[part])
 
     def nearest(
-        self, query: Template, count: int, shortlist: int, among: Bools | None = None
-    ) -> tuple[list[str], Templates] | None:
-        """The names and pooled templates of the `count` members most like `query`, out of the codes' `shortlist`."""
-        if not (rows := sorted(map(summary, self._records(self.index.shortlist(query.vector, shortlist, among))))):
-            return None
-        templates = Templates.from_bytes([content for _, content in rows])
-        scores = self.model.index_vectors(templates) @ self.model.query_vectors([query])[0]
-        best = np.argsort(-scores, kind="stable")[:count]
-        return [rows[row][0] for row in best], templates.take(best)
+        self, queries: Sequence[Template], count: int, shortlist: int, among: Bools | None = None
+    ) -> list[Nearest]:
+        """For each query, the `count` members most like it out of the codes' `shortlist`; or nothing, without members."""
+        shortlists = [self.index.shortlist(query.vector, shortlist, among) for query in queries]
+        if not (slots := list(set().union(*shortlists))):
+            return []
+        summaries = dict(zip(slots, map(summary, self._records(slots)), strict=True))
+        slots.sort(key=summaries.__getitem__)  # by name, so that ties don't depend on the order of enrolment
+        templates, rows = (
+            Templates.from_bytes([summaries[slot][1] for slot in slots]),
+            dict(zip(slots, itertools.count())),
+        )
+        found, index = [], self.model.index_vectors(templates)
+        for query, listed in zip(self.model.query_vectors(queries), shortlists, strict=True):
+            near = np.sort([rows[slot] for slot in listed])
+            best = near[np.argsort(-(index[near] @ query), kind="stable")[:count]]
+            found.append(Nearest([summaries[slots[row]][0] for row in best.tolist()], templates.take(best)))
+        return found
 
     def save(self, member: Member) -> None:
         slot = self.index.vacancy() if member.slot is None else member.slot

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mien._internal.arrays import Floats
+from mien._internal.arrays import Floats, Indices
+from mien._internal.jit import kernel
 from mien._internal.linear import Linear
 
 MEASURES = 3
@@ -32,16 +33,42 @@ class Appraisal:
     spread: Floats
 
     def apply(self, vectors: Floats) -> Floats:
-        sizes = np.diff([*self.starts, vectors.shape[1]])
-        powers = np.add.reduceat(vectors * vectors, self.starts, axis=1) / sizes.astype(np.float32) + np.float32(1e-12)
-        scaled = np.divide(vectors, np.sqrt(powers).repeat(sizes, axis=1), dtype=np.float32)
-        identity = scaled[:, : sizes[0]]
-        own = np.einsum("ij,ij,j->i", identity, identity, self.own)
-        crowding = np.logaddexp.reduce(self.cohort.apply(identity), axis=1) + own
-        measures = np.column_stack([crowding, -own, np.log(powers[:, 1])])
-        return np.hstack([scaled, (measures - self.centre) / self.spread])
+        result = np.empty((len(vectors), vectors.shape[1] + MEASURES), np.float32)
+        _scale_parts(np.ascontiguousarray(vectors, np.float32), np.array([*self.starts, vectors.shape[1]]), result)
+        _measure(result, self.cohort.apply(result[:, : self.starts[1]]), self.own, self.centre, self.spread)
+        return result
 
     def standardised(self, vectors: Floats) -> "Appraisal":
         """With measures of mean 0 and deviation 1/2 on these `vectors`, so that odd faces fit the range of the rest."""
         measures = self.apply(vectors)[:, -MEASURES:] * self.spread + self.centre
         return replace(self, centre=measures.mean(axis=0), spread=2 * measures.std(axis=0) + np.float32(1e-6))
+
+
+@kernel
+def _scale_parts(vectors: Floats, edges: Indices, result: Floats) -> None:
+    """Also leaves the novelty in its place: the log of the second part's mean square."""
+    for row in range(len(vectors)):
+        for part in range(len(edges) - 1):
+            first, size, power = edges[part], edges[part + 1] - edges[part], np.float32(0)
+            for i in range(size):
+                power += vectors[row, np.uint64(first + i)] * vectors[row, np.uint64(first + i)]
+            power = power / np.float32(size) + np.float32(1e-12)
+            for i in range(size):
+                result[row, np.uint64(first + i)] = vectors[row, np.uint64(first + i)] / np.sqrt(power)
+            if part == 1:
+                result[row, NOVELTY] = np.log(power)
+
+
+@kernel
+def _measure(result: Floats, similarities: Floats, weights: Floats, centre: Floats, spread: Floats) -> None:
+    for row in range(len(result)):
+        own, highest, odds = np.float32(0), similarities[row, 0], np.float32(0)
+        for i in range(len(weights)):
+            own += result[row, i] * result[row, i] * weights[i]
+        for i in range(similarities.shape[1]):
+            highest = similarities[row, i] if similarities[row, i] > highest else highest
+        for i in range(similarities.shape[1]):
+            odds += np.exp(similarities[row, i] - highest)
+        result[row, CROWDING], result[row, DISTINCTNESS] = highest + np.log(odds) + own, -own
+        for i in range(-MEASURES, 0):
+            result[row, i] = (result[row, i] - centre[i]) / spread[i]

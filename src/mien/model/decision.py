@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class Thresholds:
     rates: Doubles
     levels: Doubles
 
-    @property
+    @cached_property
     def least_rate(self) -> float:
         return float(self.rates[np.isfinite(self.levels).all(axis=0)].min(initial=1.0))
 

@@ -106,6 +106,12 @@ class Templates:
             raise ModelError("these bytes are not a template, or a damaged one")
         return cls.from_stored(rows[:, _HEADER:].copy(), quality, contents[0][:_FINGERPRINT_BYTES].hex())
 
+    @classmethod
+    def joined(cls, parts: Sequence["Templates"]) -> "Templates":
+        """`parts` are of one embedding."""
+        vectors, quality, mixed = zip(*((each.vectors, each.quality, each.mixed) for each in parts), strict=True)
+        return cls(np.concatenate(vectors), np.concatenate(quality), parts[0].embedding, np.concatenate(mixed))
+
     def __len__(self) -> int:
         return len(self.vectors)
 
