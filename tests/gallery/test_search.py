@@ -6,7 +6,8 @@ from members import again, numbered, real, strangers
 
 import mien
 from mien.gallery import identification
-from mien.gallery.codes import SCANNED_WORDS, Coder, empty_blocks
+from mien.gallery.codes import EMPTY, SCANNED_WORDS, Coder, empty_blocks
+from mien.gallery.index import _highest
 from mien.gallery.members import Nearest
 from mien.model import search
 from mien.model.decision import Thresholds
@@ -36,6 +37,14 @@ def test_the_scan_equals_the_product_with_the_decoded_vectors():
     np.testing.assert_allclose(coder.estimate(query, blocks), expected, atol=1e-4)
     unrounded, slots = (decoded * weights).sum(axis=(1, 2)) + own, np.arange(3, 256, 7)
     np.testing.assert_allclose(coder.refine(query, blocks, slots), unrounded[slots], atol=1e-4)
+
+
+@pytest.mark.parametrize(("size", "count"), [(5, 9), (256, 3), (256, 200), (999, 5), (25_600, 40)])
+def test_the_highest_scores_come_with_their_ties_and_without_empty_slots(size, count):
+    rng = np.random.default_rng(0)
+    scores = np.where(rng.random(size) < 0.4, EMPTY, rng.normal(0, 30, size).round()).astype(np.float32)
+    expected = (scores >= np.sort(scores)[-count:][0]) & (scores > EMPTY)
+    np.testing.assert_array_equal(_highest(scores, count), np.flatnonzero(expected))
 
 
 def test_search_keeps_the_top_hit_of_exact_search(crowd):

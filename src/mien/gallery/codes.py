@@ -35,6 +35,7 @@ _LEFT_OVER = 1 - 2 / math.pi  # the share of a Gaussian's variance that its sign
 _SCALE_UNIT = 0.25
 _QUERY_BITS = 4
 _RUN = 64  # the slots whose scales fill a line of the cache, and whose signs fill eight
+_AHEAD = 4  # slots, whose codes are fetched while one is looked up
 _SIGNS_OF_BYTES = 2 * np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32) - 1
 
 
@@ -159,7 +160,10 @@ def _look_up(octets: Array, tables: Floats, slots: Indices, scores: Floats) -> N
     """Add each slot's cross term to its score. `tables` has each byte's share of it, by word, place and value."""
     for row in range(len(slots)):
         block, slot = octets[slots[row] // SLOTS], slots[row] % SLOTS
+        next_block, next_slot = divmod(slots[min(row + _AHEAD, len(slots) - 1)], SLOTS)
         for word in range(WORDS):
+            prefetch(octets, next_block * octets.shape[1] + 8 * (word * SLOTS + next_slot), 1)
+            prefetch(octets, next_block * octets.shape[1] + (8 * WORDS + word) * SLOTS + next_slot, 1)
             total = np.float32(0)
             for place in range(8):
                 total += tables[word, place, block[8 * (word * SLOTS + slot) + place]]

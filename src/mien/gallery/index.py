@@ -17,6 +17,7 @@ from mien.names import name_key
 
 _TAGS = np.dtype(("<u8", SLOTS))
 _BLOCKS_AT_ONCE = 64
+_RUNS = 32  # of scores, whose highest at each place rule out most of them
 _REFINED = 12  # slots that are estimated again, for each one that is wanted
 
 
@@ -28,8 +29,15 @@ def _tag(name: str) -> int:
 
 def _highest(scores: Floats, count: int) -> Indices:
     """Where the `count` highest are, with any that tie. Empty slots are left out."""
-    least = np.partition(scores, -count)[-count] if len(scores) > count else EMPTY
-    return np.flatnonzero(scores >= max(least, EMPTY / 2))
+    tops = scores.reshape(_RUNS, -1).max(axis=0) if len(scores) % _RUNS == 0 and len(scores) > _RUNS * count else scores
+    # At least `count` scores reach the lowest of the `count` highest tops, and few more do.
+    near = np.flatnonzero(scores >= _lowest_of(tops, count))
+    highest: Indices = near[scores[near] >= _lowest_of(scores[near], count)]
+    return highest
+
+
+def _lowest_of(scores: Floats, count: int) -> float:
+    return float(max(np.partition(scores, -count)[-count] if len(scores) > count else EMPTY, EMPTY / 2))
 
 
 class Index:

@@ -1,6 +1,5 @@
 """A gallery's members, as one transaction sees and changes them."""
 
-import itertools
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -63,16 +62,14 @@ class Members:
     def nearest(
         self, queries: Sequence[Template], count: int, shortlist: int, among: Bools | None = None
     ) -> list[Nearest]:
-        """For each query, the `count` members most like it out of the codes' `shortlist`; or nothing, without members."""
+        """For each query, the `count` members most like it out of the codes' `shortlist`. Empty without members."""
         shortlists = [self.index.shortlist(query.vector, shortlist, among) for query in queries]
         if not (slots := list(set().union(*shortlists))):
             return []
         summaries = dict(zip(slots, map(summary, self._records(slots)), strict=True))
         slots.sort(key=summaries.__getitem__)  # by name, so that ties don't depend on the order of enrolment
-        templates, rows = (
-            Templates.from_bytes([summaries[slot][1] for slot in slots]),
-            dict(zip(slots, itertools.count())),
-        )
+        templates = Templates.from_bytes([summaries[slot][1] for slot in slots])
+        rows = {slot: row for row, slot in enumerate(slots)}
         found, index = [], self.model.index_vectors(templates)
         for query, listed in zip(self.model.query_vectors(queries), shortlists, strict=True):
             near = np.sort([rows[slot] for slot in listed])
