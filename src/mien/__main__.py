@@ -1,8 +1,6 @@
 """`python -m mien`."""
 
-import sys
-
-from mien.cli import main
+from mien.cli import console
 
 if __name__ == "__main__":
-    sys.exit(main())
+    console()

@@ -32,7 +32,7 @@ def test_help_imports_nothing_heavy():
 
 def test_verify_imports_nothing_that_only_training_needs():
     heavy = {"sklearn", "skimage", "scipy.optimize", "matplotlib", "jinja2", "av", "fastapi", "mien.training.pipeline"}
-    assert not imported("verify", HOPPER, COLLINS) & heavy
+    assert not imported("verify", HOPPER, COLLINS) & (heavy | {"pydantic"})
 
 
 @pytest.mark.parametrize("args", [["--help"], ["verify", HOPPER, HOPPER]])

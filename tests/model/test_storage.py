@@ -12,7 +12,7 @@ import mien
 from mien.faces.aligned import Aligned
 from mien.images import load_image
 from mien.model import storage
-from mien.model.loading import load_landmarks, save_landmarks
+from mien.model.loading import BUNDLED, load_landmarks, save_landmarks
 from mien.model.recipes import RECIPES
 
 CHANNELS = [channel for recipe in RECIPES.values() for channel in recipe.channels]
@@ -157,3 +157,7 @@ def test_a_landmark_file_is_not_a_model(tmp_path):
 def test_an_empty_name_does_not_mean_the_bundled_model():
     with pytest.raises(mien.ModelError):
         mien.verify(HOPPER, HOPPER, model="")
+
+
+def test_the_bundled_model_passes_the_checksum_that_loading_it_skips():
+    assert mien.load(BUNDLED.read_bytes()).fingerprint == mien.load().fingerprint

@@ -55,11 +55,10 @@ def _multiply(vectors: Floats, weights: Array, scales: Floats, bias: Floats, res
         rows = min(_ROWS, len(vectors) - start)
         for block in range(blocks):
             for row in range(rows):
-                largest, at = 1, block * inputs
+                largest, at = np.int32(1), block * inputs
                 for i in range(inputs):  # floats order as their bits do, and a maximum of integers vectorises
-                    largest = max(
-                        largest, np.float32(vectors[start + row, np.uint64(at + i)]).view(np.int32) & 0x7FFFFFFF
-                    )
+                    bits = np.float32(vectors[start + row, np.uint64(at + i)]).view(np.int32) & 0x7FFFFFFF
+                    largest = bits if bits > largest else largest
                 units[row] = unit = max(np.int32(largest).view(np.float32), np.float32(1e-30)) * finest
                 factor = np.float32(1) / unit
                 for i in range(inputs):

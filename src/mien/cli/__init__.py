@@ -1,5 +1,5 @@
 """The `mien` command."""
 
-from mien.cli.run import main
+from mien.cli.run import console, main
 
-__all__ = ["main"]
+__all__ = ["console", "main"]

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from mien import __version__
+from mien.cli.command import Command, Group
 
 # Each name is a function, or a `typer.Typer` of subcommands, in a module of this package.
 COMMANDS = {
@@ -36,7 +37,7 @@ COMMANDS = {
 def make_app(wanted: str = "") -> typer.Typer:
     """With every command or, which is quicker, with only the one that is `wanted`."""
     app = typer.Typer(
-        add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+        cls=Group, add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
     )
     app.callback()(_root)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
@@ -44,7 +45,7 @@ def make_app(wanted: str = "") -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=Command)(command)
     return app
 
 

@@ -9,6 +9,7 @@ import traceback
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NoReturn
 
 import typer
 
@@ -30,13 +31,21 @@ class _Notes(logging.Handler):
 _NOTES = _Notes()
 
 
+def console() -> NoReturn:
+    """Run the command line in a process that does nothing else."""
+    # Imports make a great many objects that live to the end. Searching them for garbage takes a fifth of a run, and
+    # freeing them a twentieth. Exit handlers run from the last registered, so those of later imports still do.
+    status = FAILED
+    gc.set_threshold(200_000)
+    atexit.register(lambda: os._exit(status))
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # about metadata and sizes, which mien checks itself
+    status = main()
+    _drop_unwritable()
+    sys.exit(status)
+
+
 def main(args: Sequence[str] | None = None) -> int:
     """The exit status of `mien` with these arguments, or with the process's own."""
-    if args is None:
-        # Imports make a great many objects that live to the end. Searching them for garbage takes a fifth of a run.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
-        warnings.filterwarnings("ignore", module=r"PIL\.")  # about metadata and sizes, which mien checks itself
     args = list(sys.argv[1:] if args is None else args)
     logging.getLogger("mien").setLevel(logging.INFO)
     logging.getLogger("mien").addHandler(_NOTES)

@@ -121,9 +121,9 @@ def _sample(images: Bytes, knots: Floats, a: complex, b: complex, width: int, he
                     store(shorts, room + j * width + i, converted(v, np.int16))
             image = images[index]
             for i in range(tall * width):
-                at = np.uint32(starts[i])
-                store(shorts, 2 * room + i, load(image, at, 2))
-                store(shorts, 3 * room + i, load(image, at + down, 2))
+                corner = np.uint32(starts[i])
+                store(shorts, 2 * room + i, load(image, corner, 2))
+                store(shorts, 3 * room + i, load(image, corner + down, 2))
             for i in range(0, tall * width, _LANES):
                 across, downward = load(shorts, i, _LANES) & 255, load(shorts, room + i, _LANES) & 255
                 above, below = load(shorts, 2 * room + i, _LANES), load(shorts, 3 * room + i, _LANES)

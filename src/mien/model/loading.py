@@ -88,4 +88,5 @@ def _open(path: str, kind: str) -> dict[str, Any]:
 
 @cache
 def _bundled() -> dict[str, Any]:
-    return _parts(BUNDLED)
+    """It was installed with the code and is trusted as that is, so every start is spared its checksum."""
+    return storage.parse(storage.read(BUNDLED), "model", str(BUNDLED), checked=False)

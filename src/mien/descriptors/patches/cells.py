@@ -1,9 +1,11 @@
 """What is counted in the cells of a patch.
 
 Each `add` takes one or two pictures, the places of the patches in each, and a weight for each. It adds the weighted
-square roots of the counts to `total`, which is `(patches, cells, bins)`. Given `axes`, it adds their coordinates instead.
+square roots of the counts to `total`, which is `(patches, cells, bins)`. Given `axes`, it adds their coordinates
+along those instead.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -79,8 +81,8 @@ def _count(
         starts[k] = k // cell * room
     for patch in range(len(total)):
         for index in range(count):
-            left = np.int64(np.floor(places[index, patch, 0] - side / 2 + 1))
-            top = np.int64(np.floor(places[index, patch, 1] - side / 2 + 1))
+            left = math.floor(places[index, patch, 0] - side / 2 + 1)
+            top = math.floor(places[index, patch, 1] - side / 2 + 1)
             for y in range(max(top, 0), min(top + side, height)):
                 first = index * second + cells * starts[y - top]
                 for x in range(max(left, 0), min(left + side, width)):
