@@ -1,12 +1,13 @@
 """Binary codes from the signs of integer filters."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mien._internal.arrays import Array, Bytes, Indices
-from mien._internal.jit import kernel
+from mien._internal.jit import inlined, kernel
 from mien._internal.lanes import converted, filled, load, paired_byte_products, repeated, scratch, store
 from mien.errors import DataError
 
@@ -85,7 +86,7 @@ def _hash(images: Bytes, bits: int, radius: int, places: Indices, weights: Array
     count, height, width = images.shape
     stride = width + 2 * radius
     pixels = scratch((height + 2 * radius + 1) * stride + 2 * _LANES, np.uint8)
-    flat = scratch(height * stride + _LANES, np.int16)
+    negative = scratch(height * stride + _LANES, np.int16)
     for index in range(count):
         for y in range(height + 2 * radius):
             source = min(max(y - radius, 0), height - 1)
@@ -97,6 +98,7 @@ def _hash(images: Bytes, bits: int, radius: int, places: Indices, weights: Array
         for start in range(0, height * stride, _LANES):
             even = odd = filled(np.uint16(0), _HALF)
             for k in range(0, bits, 4):
+                # Taps span two pixels, so a to d are the four responses at even pixels, and e to h at odd ones.
                 a = b = c = d = e = f = g = h = filled(np.int16(0), _HALF)
                 for tap in range(len(places)):
                     at, first = start + places[tap, 0] * stride + places[tap, 1], tap * MAX_BITS + k
@@ -107,9 +109,14 @@ def _hash(images: Bytes, bits: int, radius: int, places: Indices, weights: Array
                     b, f = b + paired_byte_products(here, q), f + paired_byte_products(beside, q)
                     c, g = c + paired_byte_products(here, r), g + paired_byte_products(beside, r)
                     d, h = d + paired_byte_products(here, s), h + paired_byte_products(beside, s)
-                even = even + converted((a >> 15) + (b >> 15 << 1) + (c >> 15 << 2) + (d >> 15 << 3) << k, np.uint16)
-                odd = odd + converted((e >> 15) + (f >> 15 << 1) + (g >> 15 << 2) + (h >> 15 << 3) << k, np.uint16)
-            store(flat, start, converted(even, np.int32) + (converted(odd, np.int32) << 16))
+                even, odd = even + (_signs(a, b, c, d) << k), odd + (_signs(e, f, g, h) << k)
+            store(negative, start, converted(even, np.int32) + (converted(odd, np.int32) << 16))
         for y in range(height):
             for x in range(width):
-                codes[index, y, x] = ~flat[np.uint64(y * stride + x)] & (1 << bits) - 1  # `flat` marks the negative
+                codes[index, y, x] = ~negative[np.uint64(y * stride + x)] & ((1 << bits) - 1)
+
+
+@inlined
+def _signs(a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Four bits in each lane, which tell the negative responses."""
+    return converted((a >> 15) + (b >> 15) * 2 + (c >> 15) * 4 + (d >> 15) * 8, np.uint16)
