@@ -1,5 +1,11 @@
+import os
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from llvmlite.binding import get_host_cpu_features
 from scipy import ndimage
 
 from mien.descriptors.hashing import Hasher, integer_filters
@@ -57,3 +63,22 @@ def test_bad_input_is_refused():
         hash_codes(image / 255, filters)
     with pytest.raises(DataError, match="flat"):
         integer_filters(np.ones((1, 3, 3)))
+
+
+HASH = """
+import pickle, sys
+hasher, images = pickle.load(sys.stdin.buffer)
+pickle.dump(hasher.codes(images), sys.stdout.buffer)
+"""
+
+
+@pytest.mark.parametrize("features", ["", "+avx2"])
+def test_narrower_processors_give_the_same_codes(features):
+    if features and not get_host_cpu_features().get("avx2"):
+        pytest.skip("needs AVX2")
+    rng = np.random.default_rng(0)
+    filters, images = integer_filters(rng.normal(size=(11, 7, 7))), rng.integers(0, 256, (1, 30, 90), np.uint8)
+    narrow = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    work = pickle.dumps((Hasher.of(filters), images))
+    child = subprocess.run([sys.executable, "-c", HASH], input=work, env=narrow, stdout=subprocess.PIPE, check=True)
+    np.testing.assert_array_equal(pickle.loads(child.stdout)[0], plain_codes(images[0], filters))
