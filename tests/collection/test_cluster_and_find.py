@@ -82,6 +82,17 @@ def test_an_album_is_sorted_and_left_as_it_was(run, album):
     assert run("gallery list g.db")[1] == [{"name": "person-1", "templates": 4}, {"name": "person-2", "templates": 3}]
 
 
+def test_a_crop_for_enrolment_hides_a_close_neighbour(run, model):
+    selfie = head(HOPPER, 480)
+    selfie.paste(head(COLLINS, 260).crop((70, 45, 190, 205)), (345, 160))
+    selfie.save("selfie.jpg")
+    run("cluster selfie.jpg --links people")
+    crops = sorted(Path("people").glob("*/*.jpg"))
+    assert [len(model.detect(crop)) for crop in crops] == [1, 1]
+    assert run("enroll g.db people")[0] == 0
+    assert {run(f"identify g.db {path}")[1][0]["name"] for path in (HOPPER, COLLINS)} == {"person-1", "person-2"}
+
+
 def test_outputs_replace_nothing_else(run, album):
     Path("notes.html").write_text("mine")
     for rest in ("--report notes.html", "-o album/grace0.jpg", "--links album", "-o a --report a", "--face left"):

@@ -30,6 +30,7 @@ class Clusters:
 
     contents: Contents
     people: list[int | None]
+    model: Model
 
     def groups(self) -> dict[int | None, list[Sighting]]:
         """Each person's faces, in the order of their numbers. Those of nobody come last."""
@@ -64,7 +65,7 @@ class Clusters:
         """Fill a new or empty folder with a folder for each person, as `enroll` takes them."""
         from mien.collection.links import write_links
 
-        write_links(folder, self.groups(), run)
+        write_links(folder, self.groups(), self.model, run)
 
 
 def cluster(paths: Paths, *, model: Model | None = None, face: str = ALL, run: Run = LOCAL) -> Clusters:
@@ -72,10 +73,10 @@ def cluster(paths: Paths, *, model: Model | None = None, face: str = ALL, run: R
     model = model or load()
     contents = read_contents(model, paths, run, face)
     if not (sightings := contents.sightings):
-        return Clusters(contents, [])
+        return Clusters(contents, [], model)
     templates = Templates.of([each.template for each in sightings])
     labels = group(model, templates, partial(_seen_together, _company(sightings)), run.jobs, run.progress)
-    return Clusters(contents, [None if label == UNGROUPED else label + 1 for label in labels.tolist()])
+    return Clusters(contents, [None if label == UNGROUPED else label + 1 for label in labels.tolist()], model)
 
 
 def _company(sightings: Sequence[Sighting]) -> list[list[int]]:

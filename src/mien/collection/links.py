@@ -12,6 +12,7 @@ from mien.bulk.sightings import Sighting
 from mien.bulk.workers import Run
 from mien.collection.crops import crop_each
 from mien.errors import MienError
+from mien.model.model import Model
 
 SHARED = ".with-others"
 """Holds a person's group photos and clips. Enrolment skips it, since it is hidden."""
@@ -28,14 +29,14 @@ def check_folder(folder: PathLike) -> None:
         raise MienError(f"{path}: already exists and is not an empty folder; choose a new name for the links")
 
 
-def write_links(folder: PathLike, groups: Mapping[int | None, Sequence[Sighting]], run: Run) -> None:
+def write_links(folder: PathLike, groups: Mapping[int | None, Sequence[Sighting]], model: Model, run: Run) -> None:
     """A photo of the person alone is linked. Any other gives a crop of their face, and is linked in `SHARED`."""
     check_folder(folder)
     target = Path(folder).resolve()
     partial = target.with_name(f"{target.name[:40]}.{secrets.token_hex(4)}.partial")
     try:
         partial.mkdir(0o700)
-        _fill(partial, groups, run)
+        _fill(partial, groups, model, run)
         if target.exists():
             target.rmdir()
         partial.rename(target)
@@ -45,7 +46,7 @@ def write_links(folder: PathLike, groups: Mapping[int | None, Sequence[Sighting]
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _fill(root: Path, groups: Mapping[int | None, Sequence[Sighting]], run: Run) -> None:
+def _fill(root: Path, groups: Mapping[int | None, Sequence[Sighting]], model: Model, run: Run) -> None:
     faces = Counter(each.path for group in groups.values() for each in group)
     digits, homes = len(str(len(groups))), {}
     for person, group in groups.items():
@@ -61,7 +62,7 @@ def _fill(root: Path, groups: Mapping[int | None, Sequence[Sighting]], run: Run)
             _free_name(place, Path(path).stem, Path(path).suffix).symlink_to(Path(path).resolve())
             if not alone and each.box:
                 homes[each] = home
-    for each, picture in crop_each(homes, _CROP_SIDE, run):
+    for each, picture in crop_each(homes, _CROP_SIDE, run, model):
         _free_name(homes[each], f"{Path(each.path).stem}-face", ".jpg").write_bytes(picture)
 
 
