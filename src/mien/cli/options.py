@@ -34,7 +34,7 @@ CalibrateOn = Annotated[
     Option(
         "--calibrate-on",
         metavar="FOLDER",
-        help="Another camera's people, to set thresholds by. Half of a large folder trains instead. Repeatable.",
+        help="Another camera's people, to set thresholds by. Repeatable.",
     ),
 ]
 CalibrateOnCrops = Annotated[
