@@ -80,12 +80,12 @@ def pasc(root, people):
         write(root / f"{part}.xml", ["<biometric-signature-set>", *signatures, "</biometric-signature-set>"])
 
 
-def clip(path, people):
-    """Each photo is on show for a second."""
-    with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", FRAME_RATE, width=250, height=250)
-        for photo in itertools.chain(*people.values()):
-            picture = Image.open(photo).convert("RGB")
+def film(file, pictures):
+    """Write an H.264 clip in which each picture is on show for a second."""
+    pictures = [picture.convert("RGB") for picture in pictures]
+    with av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", FRAME_RATE, width=pictures[0].width, height=pictures[0].height)
+        for picture in pictures:
             for _ in range(FRAME_RATE):
                 container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())
@@ -111,7 +111,7 @@ def main(data, root, count):
     write(root / "pairs.csv", ["a,b", *map(",".join, itertools.pairwise(paths))])
     for benchmark in (lfw, ytf, feret, pasc):
         benchmark(root / benchmark.__name__, people)
-    clip(root / "clip.mp4", people)
+    film(root / "clip.mp4", map(Image.open, itertools.chain(*people.values())))
     for label in sorted((data / "300w/train").rglob("*.pts"))[: 4 * count]:
         for path in (label, label.with_suffix(".jpg")):
             link(root / "labelled" / path.name, path)

@@ -6,6 +6,7 @@ python benchmarks/server.py --soak             # 20,000 requests, many of them m
 """
 
 import argparse
+import io
 import itertools
 import statistics
 import tempfile
@@ -14,19 +15,40 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from command_inputs import film
+from PIL import Image
 from soak import soak
 from wire import CLIENTS, made_up, portrait, post, post_json, request, serving, succeed
 
 import mien
 from mien._internal.parallel import cores, threaded
 
-SIZES = [("250 px, 100 people", 250, 100), ("1.2 MP, 1,000", 1100, 1000), ("12 MP, 10,000", 3480, 10_000)]
+# A title, a photo's side, the gallery's members, and a clip's seconds.
+SIZES = [
+    ("250 px, 100 people", 250, 100, 1),
+    ("1.2 MP, 1,000", 1100, 1000, 10),
+    ("12 MP, 10,000", 3480, 10_000, 100),
+]
 
 
 def fill(gallery, count):
     """Up to `count` people, whose templates are shuffles of a real one."""
     real, rng = gallery.model.embed(portrait(1, 250)), np.random.default_rng(count)
     gallery.add(((f"member {number}", made_up(real, rng)) for number in range(gallery.count(), count)), force=True)
+
+
+def template_id(port, gallery, photo):
+    """The id that `photo` gets whenever it is enrolled."""
+    succeed(port, [post("/enroll", name="Grace", photo=photo)])
+    [template] = gallery.show("Grace").templates
+    gallery.remove("Grace")
+    return template.id
+
+
+def clip(seconds):
+    pictures = [Image.open(io.BytesIO(portrait(0, 480, turn))) for turn in range(-2, 3)]
+    film(stream := io.BytesIO(), itertools.islice(itertools.cycle(pictures), seconds))
+    return stream.getvalue()
 
 
 def throughput(port, server, model, seconds):
@@ -60,23 +82,28 @@ def throughput(port, server, model, seconds):
 
 def latency(port, gallery, repeats=7):
     rows = {}
-    for _, side, people in SIZES:
+    for _, side, people, length in SIZES:
         fill(gallery, people)
-        a, b = portrait(0, side), portrait(0, side, 3)
+        a, b, c = (portrait(0, side, turn) for turn in (0, 3, -3))
         rounds = [
             ("enroll", post("/enroll", name="Grace", photo=b)),
+            ("enroll a second", post("/enroll", name="Grace", photo=c)),
+            ("remove a template", request(f"DELETE /templates?name=Grace&id={template_id(port, gallery, c)}")),
             ("verify", post("/verify", a=a, b=b)),
             ("verify, explained", post("/verify", a=a, b=b, explain=True)),
             ("verify a name", post("/verify", a=a, name="Grace")),
             ("detect", post("/detect", photo=a)),
             ("identify", post("/identify", photo=a)),
             ("identify, all", post("/identify", photo=a, face="all")),
+            ("identify, a clip", post("/identify", photo=clip(length))),
             ("embed, as JSON", post_json("/embed", photo=a)),
             ("preview", post("/preview", photo=a)),
             ("templates", request("GET /templates?name=Grace")),
             ("list", request("GET /people")),
-            ("remove", request("DELETE /people?name=Grace")),
-            ("health", request("GET /health")),
+            ("rename", post("/rename", name="Grace", new="Hopper")),
+            ("remove", request("DELETE /people?name=Hopper")),
+            *((path, request(f"GET /{path}")) for path in ("health", "ready", "metrics", "openapi.json")),
+            ("the page", request("GET /")),
         ]
         seconds = succeed(port, [message for _, message in rounds] * repeats)
         for place, (name, _) in enumerate(rounds):
@@ -84,6 +111,7 @@ def latency(port, gallery, repeats=7):
     print(f"{'Median latency, ms':18}", *(f"{title:>19}" for title, *_ in SIZES))
     for name, medians in rows.items():
         print(f"{name:18}", *(f"{1000 * median:19.1f}" for median in medians))
+    print("The clips are 480 pixels wide, and last", ", ".join(f"{size[-1]} s" for size in SIZES))
 
 
 def against(source, rounds=5, repeats=20):
