@@ -65,7 +65,7 @@ def names(model, enrolled, asked, path):
     """What a gallery of the `enrolled` faces calls each of those `asked` about."""
 
     def templates(faces):
-        vectors = encode_all(model.embedding, faces.chips)
+        vectors = encode_all(model.embedding, faces)
         return [Template(*row, model.fingerprint) for row in zip(vectors, faces.quality, strict=True)]
 
     with mien.Gallery(path, model) as gallery:
@@ -92,7 +92,7 @@ def test_an_adapted_model_is_a_new_embedding_with_its_history(adapted, strict, f
 
 
 def test_held_out_searches_agree_with_a_gallery(adapted, faces, tmp_path):
-    rng, vectors = np.random.default_rng(0), encode_all(adapted.embedding, faces.chips)
+    rng, vectors = np.random.default_rng(0), encode_all(adapted.embedding, faces)
     held = hold_out_photos(faces, rng)[0]
     members = set(faces.people[~held])
     searches = HeldOut.of(adapted.embedding, faces, [held], lambda _: vectors, rng).searches

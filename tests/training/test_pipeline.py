@@ -1,5 +1,6 @@
 """Training on made-up faces whose pixels are their descriptors."""
 
+import tracemalloc
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +15,8 @@ from mien.model import storage
 from mien.model.recipes import Calibration, ChannelRecipe, Recipe, Stage
 from mien.model.template import Templates
 from mien.training import embedding, pipeline, trials
-from mien.training.faceset import FaceSet
+from mien.training.duplicates import among, first_copies
+from mien.training.faceset import FaceSet, Selection
 from mien.training.spool import Spool
 
 SIZE = 150
@@ -118,12 +120,33 @@ def test_sampled_impostors_stand_for_all_of_them(monkeypatch):
         assert sampled.counts[above].sum() == pytest.approx(share * 4950, rel=0.1)
 
 
+def test_choosing_faces_copies_no_picture():
+    chips = Aligned(np.zeros((200, CHIP.height, CHIP.width), "u1"), np.zeros((200, 5, 2), "f4"))
+    faces = replace(people(200, each=1), store=chips)
+    tracemalloc.start()
+    chosen = faces[np.arange(200) > 0][np.arange(150)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < chips.images.nbytes / 20
+    assert len(chosen.read()) == 150
+
+
+def test_copies_are_the_hashes_within_ten_bits():
+    rng = np.random.default_rng(0)
+    bits = rng.random((8, 256)) < 0.5
+    bits = bits[rng.integers(8, size=150)] ^ (rng.random((150, 256)) < 0.02)
+    near, hashes = (bits[:, None] != bits).sum(axis=2) <= 10, np.packbits(bits, axis=1)
+    assert np.array_equal(first_copies(hashes), near.argmax(axis=1))
+    assert np.array_equal(among(hashes[20:], hashes[:20]), near[20:, :20].any(axis=1))
+    assert (among(hashes, hashes[:0]).any(), len(among(hashes[:0], hashes))) == (False, 0)
+
+
 def test_a_spool_gives_back_the_selected_faces():
     rng, spool = np.random.default_rng(0), Spool(5)
     chips = Aligned(rng.integers(256, size=(6, CHIP.height, CHIP.width), dtype="u1"), rng.random((6, 5, 2), "f4"))
     for row in range(6):
         spool.append(chips[row : row + 1])
-    faces = replace(people(6, each=1), store=spool)[np.array([5, 1, 3])]
+    faces = replace(people(6, each=1), store=Selection(spool, np.arange(6)))[np.array([5, 1, 3])]
     del spool
     assert np.array_equal(faces[1:].chips.images, chips.images[[1, 3]])
     assert np.array_equal(faces.read().landmarks, chips.landmarks[[5, 1, 3]])

@@ -33,7 +33,7 @@ class Answers(NamedTuple):
 
 def templates_of(model: Model, faces: FaceSet, jobs: int | None = None) -> Templates:
     return Templates(
-        encode_all(model.embedding, faces.chips, jobs), faces.quality, model.fingerprint, np.zeros(len(faces), bool)
+        encode_all(model.embedding, faces, jobs), faces.quality, model.fingerprint, np.zeros(len(faces), bool)
     )
 
 

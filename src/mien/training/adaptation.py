@@ -111,7 +111,7 @@ def recalibrate(
     """New probabilities and thresholds for the same embedding, or a `NoGainError`."""
     bench = _Bench(base, faces, others, seed, far)
     progress(_TRYING, 0, 1)
-    vectors = encode_all(base.embedding, bench.faces[bench.tried].read())
+    vectors = encode_all(base.embedding, bench.faces[bench.tried])
     held_out = bench.held_out(lambda _: vectors)
     candidate = bench.candidate(base.embedding, held_out, held_out)
     progress(_TRYING, 1, 1)

@@ -1,12 +1,9 @@
 """Recognise a photo again after it has been copied, resized or saved anew."""
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 
-from mien._internal.arrays import Bools, Bytes, Floats, Indices
-from mien._internal.parallel import batches
+from mien._internal.arrays import Bools, Bytes, Indices
 from mien.faces.detection import shrink
 
 HASH_BYTES = 32
@@ -21,19 +18,21 @@ def photo_hash(grey: Bytes) -> Bytes:
 
 def first_copies(hashes: Bytes) -> Indices:
     """For each photo, the first one that it is a copy of. That is itself if it is new."""
-    return np.concatenate([near.argmax(axis=1) for near in _near(hashes, hashes)])
+    return _first_near(hashes, hashes)
 
 
 def among(hashes: Bytes, known: Bytes) -> Bools:
     """Whether each photo is a copy of a `known` one."""
-    return np.concatenate([np.zeros(0, bool), *(near.any(axis=1) for near in _near(hashes, known))])
+    return _first_near(hashes, known) < len(known)
 
 
-def _near(hashes: Bytes, others: Bytes) -> Iterator[Bools]:
-    signs = _signs(others).T
-    for batch in batches(len(hashes), 512):
-        yield _signs(hashes[batch]) @ signs >= 8 * HASH_BYTES - 2 * _NEAR
-
-
-def _signs(hashes: Bytes) -> Floats:
-    return np.unpackbits(hashes, axis=1).astype(np.float32) * 2 - 1
+def _first_near(hashes: Bytes, others: Bytes) -> Indices:
+    """For each hash, the first of `others` that is near it, or their number if none is."""
+    words, other_words = (np.ascontiguousarray(each).view(np.uint64) for each in (hashes, others))
+    first, last_words = np.full(len(hashes), len(others)), other_words[:, -1].copy()
+    for row, own in enumerate(words):
+        # The word of the highest frequencies alone rules out nearly all other photos.
+        candidates = np.flatnonzero(np.bitwise_count(last_words ^ own[-1]) <= _NEAR)
+        if len(near := candidates[np.bitwise_count(other_words[candidates] ^ own).sum(axis=1) <= _NEAR]):
+            first[row] = near[0]
+    return first

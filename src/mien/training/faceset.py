@@ -23,6 +23,14 @@ MAX_PHOTOS = 200_000  # their chips take 6 GB of the temporary folder
 
 
 @dataclass(frozen=True, eq=False)
+class Selection:
+    """Some of the faces in memory or in a spool. None is copied until they are read."""
+
+    whole: Aligned | Spool
+    rows: Indices
+
+
+@dataclass(frozen=True, eq=False)
 class FaceSet:
     """One row for each face found. `sources` is its photo's place in the list given; `failures` has the rest.
 
@@ -30,7 +38,7 @@ class FaceSet:
     """
 
     name: str
-    store: Aligned | Spool
+    store: Aligned | Selection
     quality: Floats
     people: Array
     sessions: Indices
@@ -43,12 +51,13 @@ class FaceSet:
 
     def __getitem__(self, rows: slice | Array) -> "FaceSet":
         columns = self.quality, self.people, self.sessions, self.hashes, self.sources
-        store = self.store.select(rows) if isinstance(self.store, Spool) else self.store[rows]
+        every = self.store if isinstance(self.store, Selection) else Selection(self.store, np.arange(len(self)))
+        store = Selection(every.whole, every.rows[rows])
         return FaceSet(self.name, store, *(column[rows] for column in columns), self.failures)  # type: ignore[call-arg,arg-type]
 
     def read(self) -> Aligned:
         """The aligned faces, in memory for as long as the caller keeps them."""
-        return self.store.read() if isinstance(self.store, Spool) else self.store
+        return self.store.whole[self.store.rows] if isinstance(self.store, Selection) else self.store
 
     @cached_property
     def chips(self) -> Aligned:
@@ -114,7 +123,7 @@ def gather(
     sessions = _sessions(photos, people)[sources]
     return FaceSet(
         name,
-        spool.select(rows),
+        Selection(spool, np.arange(len(spool))),
         quality[rows],
         labels,
         sessions,

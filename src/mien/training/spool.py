@@ -3,11 +3,10 @@
 import tempfile
 import threading
 import weakref
-from copy import copy
 
 import numpy as np
 
-from mien._internal.arrays import Array
+from mien._internal.arrays import Indices
 from mien.faces.aligned import CHIP, Aligned
 
 _IN_MEMORY = 64 * 2**20  # bytes; only more faces than this go to the disk
@@ -22,30 +21,22 @@ class Spool:
         )
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (closed with the last selection)
         self._lock = threading.Lock()
-        self._whole: Spool | None = None
-        self._places: list[int] | Array = []
+        self._count = 0
         weakref.finalize(self, self._file.close)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return self._count
 
     def append(self, chip: Aligned) -> None:
         """All appending comes before any reading."""
-        assert isinstance(self._places, list)
         self._file.write(chip.images[0].tobytes() + chip.landmarks[0].astype(np.float32).tobytes())
-        self._places.append(len(self))
+        self._count += 1
 
-    def select(self, rows: slice | Array) -> "Spool":
-        """These faces, still on the disk."""
-        selection = copy(self)
-        selection._whole, selection._places = self._whole or self, np.asarray(self._places, np.int64)[rows]
-        return selection
-
-    def read(self) -> Aligned:
-        images = np.empty((len(self), *self._record["image"].shape), np.uint8)
-        landmarks = np.empty((len(self), *self._record["landmarks"].shape), np.float32)
+    def __getitem__(self, places: Indices) -> Aligned:
+        images = np.empty((len(places), *self._record["image"].shape), np.uint8)
+        landmarks = np.empty((len(places), *self._record["landmarks"].shape), np.float32)
         with self._lock:
-            for row, place in enumerate(self._places):
+            for row, place in enumerate(places):
                 self._file.seek(place * self._record.itemsize)
                 images[row], landmarks[row] = np.frombuffer(self._file.read(self._record.itemsize), self._record)[0]
         return Aligned(images, landmarks)

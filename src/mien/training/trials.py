@@ -8,7 +8,6 @@ import numpy as np
 
 from mien._internal.arrays import Array, Bools, Doubles, Floats, Indices
 from mien._internal.parallel import batches, threaded
-from mien.faces.aligned import Aligned
 from mien.faces.quality import SINGLENESS
 from mien.model.decision import usable
 from mien.model.embedding import Embedding
@@ -83,7 +82,7 @@ class Side:
         cls, embedding: Embedding, faces: FaceSet, rng: np.random.Generator, vectors: Vectors | None = None
     ) -> "Side":
         """`vectors` saves encoding."""
-        vectors = encode_all(embedding, faces.read()) if vectors is None else vectors
+        vectors = encode_all(embedding, faces) if vectors is None else vectors
         return cls.with_pools(embedding, faces, vectors, _pools(faces, rng))
 
     @classmethod
@@ -153,8 +152,9 @@ def join_without_repeats(groups: Sequence[Trials]) -> Trials:
     return Trials.join(kept)
 
 
-def encode_all(embedding: Embedding, chips: Aligned, jobs: int | None = None) -> Vectors:
-    return np.concatenate(list(threaded(lambda batch: embedding.encode(chips[batch]), batches(len(chips), 32), jobs)))
+def encode_all(embedding: Embedding, faces: FaceSet, jobs: int | None = None) -> Vectors:
+    parts = threaded(lambda batch: embedding.encode(faces[batch].read()), batches(len(faces), 32), jobs)
+    return np.concatenate(list(parts))
 
 
 def choose_faces(faces: FaceSet, most: int, rng: np.random.Generator) -> FaceSet:

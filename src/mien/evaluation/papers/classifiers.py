@@ -72,6 +72,6 @@ def _distances(lab: Lab, source: str) -> tuple[Floats, Bools]:
     pairs, same = draw_pairs(faces.people, rng)
     order = rng.permutation(len(same))
     rows, places = np.unique(pairs[order], return_inverse=True)
-    vectors, places = encode_all(embedding, faces.chips[rows], lab.bench.jobs), places.reshape(-1, 2)
+    vectors, places = encode_all(embedding, faces[rows], lab.bench.jobs), places.reshape(-1, 2)
     sides = (vectors[places[batch].T].astype(np.float32) for batch in batches(len(same), 2))
     return np.concatenate([embedding.similarity.pairs(a, b) for a, b in sides]), same[order]

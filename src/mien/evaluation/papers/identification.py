@@ -94,7 +94,7 @@ def _ours(lab: Lab, task: _Task, recipe: str | None) -> Row:
 def _by_similarity(lab: Lab, task: _Task) -> Row:
     """The embedding's own ranking, before the Gaussian process."""
     embedding, faces = lab.model.embedding, task.faces
-    vectors = encode_all(embedding, faces.chips, lab.bench.jobs).astype(np.float32)
+    vectors = encode_all(embedding, faces, lab.bench.jobs).astype(np.float32)
     known = np.isin(faces.sources, task.gallery)
     scores = embedding.similarity.fused.matrix(vectors[~known], vectors[known])[..., 0]
     return task.row(int((ranks(scores, faces.people[~known], faces.people[known]) <= 1).sum()))
