@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +11,7 @@ import typer
 
 from mien.cli import options
 from mien.cli.bulk import FaceOrAll, Scheduler, place_in_words, running
-from mien.cli.output import FAILED, show, show_json
+from mien.cli.output import show_result
 from mien.errors import MienError
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ def cluster(
             found.write_report(report, run, overwrite=overwrite)
         if links:
             found.write_links(links, run)
-    _finish(found.rows(), _groups_in_words(found), json, errors)
+    show_result(found.rows(), _groups_in_words(found), json, failed=bool(errors))
 
 
 def find(
@@ -104,7 +103,7 @@ def find(
         found.write_table(output, overwrite=overwrite)
     rows = found.rows()
     lines = [f"{row['verdict']:10}{min(row['probability'], 0.9999):.4f}  {place_in_words(row)}" for row in rows]
-    _finish(rows, lines or [f"no match among {len(found.contents.sightings):,} faces"], json, errors)
+    show_result(rows, lines or [f"no match among {len(found.contents.sightings):,} faces"], json, failed=bool(errors))
 
 
 def audit(
@@ -133,16 +132,7 @@ def audit(
         found = auditing.audit(folder, model=load(model, detector=detector, face=face), run=run)
         if report:
             found.write_report(report, run, overwrite=overwrite)
-    _finish(found.to_dict(), _audit_in_words(found), json, errors)
-
-
-def _finish(result: object, lines: Iterable[str], json: bool, errors: list[str]) -> None:
-    if json or not sys.stdout.isatty():
-        show_json(result)
-    else:
-        show(*lines)
-    if errors:
-        raise typer.Exit(FAILED)
+    show_result(found.to_dict(), _audit_in_words(found), json, failed=bool(errors))
 
 
 def _groups_in_words(found: Clusters) -> Iterator[str]:

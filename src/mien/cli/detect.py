@@ -1,6 +1,5 @@
 """`mien detect`."""
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from mien.cli import options
-from mien.cli.output import FAILED, complain, show, show_json
+from mien.cli.output import complain, show_result
 from mien.cli.progress import progress_bar
 from mien.errors import MienError, ModelError
 
@@ -67,12 +66,8 @@ def detect(
                 complain(row["error"])
             rows.append(row)
             progress("Finding faces", len(rows), files.count)
-    if json or not sys.stdout.isatty():
-        show_json(rows)
-    else:
-        show(*(line for row in rows for line in _in_words(row)))
-    if any("error" in row for row in rows):
-        raise typer.Exit(FAILED)
+    lines = (line for row in rows for line in _in_words(row))
+    show_result(rows, lines, json, failed=any("error" in row for row in rows))
 
 
 def _in_words(row: dict[str, Any]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +9,7 @@ import typer
 
 from mien.cli import options
 from mien.cli.bulk import Scheduler, running
-from mien.cli.output import FAILED, note, show, show_json
+from mien.cli.output import FAILED, note, show, show_json, show_result
 from mien.cli.verify import STATUS, in_words, photos_in
 from mien.errors import DataError
 
@@ -81,10 +80,8 @@ def list_people(file: File, json: options.Json = False) -> None:
     """
     with _open(file) as opened:
         people = opened.people()
-    if json or not sys.stdout.isatty():
-        show_json([person.to_dict() for person in people])
-    else:
-        show("templates  name", *(f"{person.templates:9}  {person.name}" for person in people))
+    lines = ["templates  name", *(f"{person.templates:9}  {person.name}" for person in people)]
+    show_result([person.to_dict() for person in people], lines, json)
 
 
 @gallery.command()
@@ -119,11 +116,8 @@ def show_member(file: File, name: Name, json: options.Json = False) -> None:
     """
     with _open(file) as opened:
         member = opened.show(name)
-    if json or not sys.stdout.isatty():
-        show_json(member.to_dict())
-    else:
-        show(member.name, f"{'id':12}{'enrolled':12}{'width':7}{'fit with the others':21}remarks")
-        show(*map(_template_row, member.templates))
+    header = f"{'id':12}{'enrolled':12}{'width':7}{'fit with the others':21}remarks"
+    show_result(member.to_dict(), [member.name, header, *map(_template_row, member.templates)], json)
 
 
 @gallery.command()

@@ -1,6 +1,5 @@
 """`mien identify`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 from mien.cli import options
 from mien.cli.bulk import FaceOrAll, Scheduler, place_in_words, running
 from mien.cli.gallery import File, Images, Model
-from mien.cli.output import FAILED, show, show_json
+from mien.cli.output import show_result
 from mien.errors import MienError
 
 
@@ -59,12 +58,9 @@ def identify(
                 except (MienError, OSError) as error:
                     run.on_error(f"{path}: can't save its marked copy: {error}")
                 run.progress("Drawing", done, len(found.files))
-    if json or not sys.stdout.isatty():
-        show_json(found.rows())
-    else:
-        show(*(_in_words(row, found.every_face) for row in found.rows() if "error" not in row))
-    if errors:
-        raise typer.Exit(FAILED)
+    rows = found.rows()
+    lines = (_in_words(row, found.every_face) for row in rows if "error" not in row)
+    show_result(rows, lines, json, failed=bool(errors))
 
 
 def _in_words(row: dict[str, Any], with_place: bool) -> str:

@@ -3,6 +3,9 @@
 import json
 import re
 import sys
+from collections.abc import Iterable
+
+from typer import Exit
 
 FAILED = 2
 
@@ -27,6 +30,16 @@ def show(*lines: object) -> None:
 def show_json(value: object) -> None:
     """Print ASCII JSON: indented on a terminal, else on one line."""
     print(json.dumps(value, indent=2 if sys.stdout.isatty() else None, allow_nan=False))
+
+
+def show_result(value: object, lines: Iterable[str], as_json: bool, *, failed: bool = False) -> None:
+    """Print `lines` on a terminal, and otherwise `value` as JSON. If a part of the work `failed`, then exit with 2."""
+    if as_json or not sys.stdout.isatty():
+        show_json(value)
+    else:
+        show(*lines)
+    if failed:
+        raise Exit(FAILED)
 
 
 def note(message: object) -> None:
