@@ -101,7 +101,7 @@ def main():
     parser.add_argument("network", type=Path, help="an ONNX network with SFace's layers")
     parser.add_argument("--model", default="default")
     parser.add_argument("--photos", type=int, default=200, help="at least 20")
-    parser.add_argument("--large", type=int, default=3, help="12-megapixel photos; dlib takes seconds on each")
+    parser.add_argument("--large", type=int, default=10, help="12-megapixel photos; dlib takes seconds on each")
     parser.add_argument("--network-only", action="store_true", help="leave out dlib and LBPH")
     arguments = parser.parse_args()
     yunet = arguments.data / "models" / "face_detection_yunet_2023mar.onnx"

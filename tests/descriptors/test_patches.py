@@ -46,6 +46,14 @@ def test_cells_count_the_codes_under_them(weights, size):
     np.testing.assert_allclose(total, 1 + (roots if axes is None else roots @ axes), atol=1e-5)
 
 
+@pytest.mark.parametrize("cell", [127, 128, 256, 300])
+def test_large_cells_count_every_pixel(cell):
+    flat, total = np.zeros((2, 400, 400), np.uint8), np.zeros((1, 1, 3), np.float32)
+    axes, halves = np.ones((LBP_BINS, 3)), np.full(2, 0.5, np.float32)
+    CodeCells(1, cell, None).add(flat, np.full((2, 1, 2), 200, np.float32), halves, axes, total)
+    np.testing.assert_allclose(total, 1, rtol=1e-6)
+
+
 def test_the_spline_is_scipys():
     rng = np.random.default_rng(0)
     knots, places, moved = rng.uniform(-1, 1, (3, 20, 2))

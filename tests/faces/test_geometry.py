@@ -42,6 +42,7 @@ def test_several_pictures_are_bent_as_each_is_alone():
     images, knots = rng.integers(0, 256, (3, 40, 50), np.uint8), rng.uniform(-9, 60, (3, 2, 5, 11)).astype(np.float32)
     np.testing.assert_array_equal(bend(images, knots), [bend(images[[n]], knots[[n]])[0] for n in range(3)])
     np.testing.assert_array_equal(bend(images, knots[:1]), bend(images, knots[[0, 0, 0]]))
+    np.testing.assert_array_equal(bend(images, knots), bend(images, np.asfortranarray(knots, np.float64)))
 
 
 def test_places_that_are_no_numbers_stay_inside_the_image():
@@ -55,6 +56,15 @@ def test_landmarks_without_an_inner_face_are_refused():
     landmarks[ibug.INNER] = 0
     with pytest.raises(mien.MienError, match="one place"):
         model.embed(HOPPER, landmarks=landmarks)
+
+
+@pytest.mark.parametrize("factor", [2, 3, 7, 16, 17, 45, 2950])
+def test_shrinking_takes_the_means_of_squares(factor):
+    across = max(90 // factor, 1)
+    image = np.random.default_rng(0).integers(250 if factor > 99 else 0, 256, (factor, across * factor), np.uint8)
+    expected = image.reshape(factor, across, factor).mean(axis=(0, 2))
+    small = resample(image, (factor, (factor - 1) / 2 * (1 + 1j)), across, 1)
+    np.testing.assert_allclose(small[0], expected, atol=1)
 
 
 def test_shrinking_does_not_alias():

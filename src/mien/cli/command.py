@@ -12,23 +12,21 @@ from typing import Any, get_type_hints
 from typer.core import TyperCommand, TyperGroup
 
 
-class Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _spare_conversions(self, ctx)
-        return super().parse_args(ctx, args)
+class _Sparing:
+    def parse_args(self: Any, ctx: Any, args: list[str]) -> Any:
+        kinds = get_type_hints(inspect.unwrap(self.callback))
+        for param in self.get_params(ctx):
+            text = kinds.get(param.name) in (str, str | None) and not param.callback
+            param.process_value = partial(_converted, param.process_value, text, param.required)
+        return super().parse_args(ctx, args)  # type: ignore[misc]
 
 
-class Group(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _spare_conversions(self, ctx)
-        return super().parse_args(ctx, args)
+class Command(_Sparing, TyperCommand):
+    pass
 
 
-def _spare_conversions(command: Any, ctx: Any) -> None:
-    kinds = get_type_hints(inspect.unwrap(command.callback))
-    for param in command.get_params(ctx):
-        text = kinds.get(param.name) in (str, str | None) and not param.callback
-        param.process_value = partial(_converted, param.process_value, text, param.required)
+class Group(_Sparing, TyperGroup):
+    pass
 
 
 def _converted(convert: Callable[[Any, Any], Any], text: bool, required: bool, ctx: Any, value: Any) -> Any:

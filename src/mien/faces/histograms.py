@@ -53,7 +53,7 @@ def pool(integral: Floats, points: Floats, cells: int, cell: float, noise: float
 
 @exact_kernel
 def _sum_gradients(image: Bytes, shares: Floats, integral: Floats) -> None:
-    """Two pixels at a time. After an odd width, the second runs over into the next row, or into one spare."""
+    """Two pixels at a time. After an even width, the second runs over into the next row, or into one spare."""
     height, width = image.shape
     stride = (width + 1) * LANES
     a, b, c, d = load(shares, 0, 16), load(shares, 16, 16), load(shares, 32, 16), load(shares, 48, 16)

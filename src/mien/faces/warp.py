@@ -28,6 +28,7 @@ def bend(images: Bytes, knots: Floats) -> Bytes:
 
     One set of knots may serve all images. Places in between are interpolated. Pictures end just before the last knots.
     """
+    knots = np.ascontiguousarray(knots, np.float32)
     return _sampled(images, knots, 0j, 0j, GRID * (knots.shape[3] - 1), GRID * (knots.shape[2] - 1))
 
 
@@ -67,10 +68,10 @@ def _average(image: Bytes, left: int, top: int, factor: int, small: Bytes) -> No
             for x in range(span):
                 columns[x] += image[np.uint64(top + y * factor + j), np.uint64(left + x)]
         for x in range(0, span - factor + 1, max(_PLACES // factor, 1) * factor):  # a square at every pixel, at once
-            sums = load(columns, x, _PLACES)
+            sums = converted(load(columns, x, _PLACES), np.float64)
             for i in range(1, factor):
-                sums = sums + load(columns, x + i, _PLACES)
-            rounded = converted(converted(sums, np.float64) * share + 0.5, np.float32)
+                sums = sums + converted(load(columns, x + i, _PLACES), np.float64)
+            rounded = converted(sums * share + 0.5, np.float32)
             store(means, x, converted(converted(rounded, np.int32), np.uint8))
         for x in range(width):
             small[y, x] = means[np.uint64(x * factor)]

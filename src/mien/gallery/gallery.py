@@ -40,7 +40,7 @@ from mien.names import name_key
 Faces = Source | Template | Sequence[Source | Template]
 """A photo, clip or template, or a list of them that all show one person."""
 
-_SEARCHES_AT_ONCE = 32
+_SEARCHES_AT_ONCE = 12
 
 
 class Gallery:
@@ -140,6 +140,8 @@ class Gallery:
     def identify_each(self, faces: Sequence[Template], far: float | None = None, top: int = 5) -> list[Identification]:
         """What `identify` gives for each template, but quicker."""
         identification.check_options(self.model, far, top)
+        if not isinstance(faces, list | tuple):
+            raise MienError("identify_each takes a list of templates")
         answers = []
         for part in batches(len(faces), _SEARCHES_AT_ONCE):
             queries = faces[part]

@@ -100,7 +100,7 @@ def decide(
     passes_among = cache(partial(passing, model, judged))
     identical = enrolled.copies(asked)  # a photo shows the same person as itself
     passes, scores = passes_among(members, far) | identical, judged.score
-    figures = np.column_stack([judged.probability, judged.uncertainty, scores, scores])
+    figures = np.column_stack([judged.probability, judged.uncertainty, scores])
     extrapolated = far / members < model.decision.accept.least_rate
     possible = np.isfinite(levels(model.decision.accept, far / members)).all()
 
@@ -117,8 +117,8 @@ def decide(
     def answer(query: Template, names: list[str], start: int) -> Identification:
         rows = slice(start, start + len(names))
         order = np.lexsort((-scores[rows], ~identical[rows])).tolist()
-        figures[rows, -1] = posteriors(scores[rows], members)
-        candidates = tuple(Candidate(names[row], *figures[start + row].tolist()) for row in order[:top])
+        table = np.column_stack([figures[rows], posteriors(scores[rows], members)])
+        candidates = tuple(Candidate(names[row], *table[row].tolist()) for row in order[:top])
         best, close = order[0], contenders(scores[rows], passes[rows], scores[start + order[0]])
         rival = next((row for row in order[1:] if close[row]), None)
         name = reason = advice = None

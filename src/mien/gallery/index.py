@@ -17,7 +17,7 @@ from mien.names import name_key
 
 _TAGS = np.dtype(("<u8", SLOTS))
 _BLOCKS_AT_ONCE = 64
-_RUNS = 32  # of scores, whose highest at each place rule out most of them
+_GROUP = 32  # scores, of which at first only the highest is looked at
 _REFINED = 12  # slots that are estimated again, for each one that is wanted
 
 
@@ -29,7 +29,9 @@ def _tag(name: str) -> int:
 
 def _highest(scores: Floats, count: int) -> Indices:
     """Where the `count` highest are, with any that tie. Empty slots are left out."""
-    tops = scores.reshape(_RUNS, -1).max(axis=0) if len(scores) % _RUNS == 0 and len(scores) > _RUNS * count else scores
+    tops = (
+        scores.reshape(_GROUP, -1).max(axis=0) if len(scores) % _GROUP == 0 and len(scores) > _GROUP * count else scores
+    )
     # At least `count` scores reach the lowest of the `count` highest tops, and few more do.
     near = np.flatnonzero(scores >= _lowest_of(tops, count))
     highest: Indices = near[scores[near] >= _lowest_of(scores[near], count)]

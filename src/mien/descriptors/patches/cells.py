@@ -40,8 +40,10 @@ class CodeCells:
 
     def add(self, pictures: Bytes, places: Floats, weights: Floats, axes: Floats | None, total: Floats) -> None:
         codes = self._hasher.codes(pictures) if self._hasher else np.array([*map(lbp_codes, pictures)], np.uint16)
-        axes = _NO_AXES if axes is None else np.ascontiguousarray(axes)
-        _count(codes, places, weights, self.cells, self.cell, self.bins, axes, total)
+        axes = _NO_AXES if axes is None else np.ascontiguousarray(axes, np.float32)
+        room = self.bins + -self.bins % _BINS
+        counts = np.zeros(2 * self.cells**2 * room, np.int16 if 2 * self.cell**2 < 2**15 else np.int32)
+        _count(codes, places, weights, self.cells, self.cell, counts, axes, total)
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,13 @@ class GradientCells:
 
 @kernel
 def _count(
-    codes: Array, places: Floats, weights: Floats, cells: int, cell: int, bins: int, axes: Floats, total: Floats
+    codes: Array, places: Floats, weights: Floats, cells: int, cell: int, counts: Array, axes: Floats, total: Floats
 ) -> None:
-    """A cell holds few of the possible codes, so only those are visited."""
+    """A cell holds few of the possible codes, and only those are visited. `counts` has room for two patches."""
     count, height, width = codes.shape
-    side, size, room = cells * cell, axes.shape[1], bins + -bins % _BINS
+    side, size, room = cells * cell, axes.shape[1], len(counts) // (2 * cells * cells)
     second, most = cells * cells * room, cell * cell + 1  # where the second picture's counts and roots begin
-    counts, starts = scratch(2 * second, np.int16), scratch(side, np.int32)
+    starts = scratch(side, np.int32)
     roots, sums = scratch(2 * most, np.float32), scratch(_AXES, np.float32)
     padded = scratch(axes.size + _AXES, np.float32)
     for k in range(axes.size):
@@ -96,8 +98,8 @@ def _count(
                     while present:
                         k = lowest_bit(present)
                         present &= present - 1
-                        root = roots[np.uint16(counts[np.uint64(at + k)])]
-                        root += roots[np.uint64(most + np.uint16(counts[np.uint64(second + at + k)]))]
+                        root = roots[np.uint32(counts[np.uint64(at + k)])]
+                        root += roots[np.uint64(most + counts[np.uint64(second + at + k)])]
                         if size:
                             a, b = b, a + load(padded, (low + k) * size + start, _AXES) * root
                         else:
