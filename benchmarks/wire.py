@@ -11,14 +11,13 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import psutil
 from PIL import Image
-
-import mien
 
 CLIENTS = 32
 PORTRAITS = [
@@ -130,4 +129,4 @@ def serving(*arguments, source=None):
 
 def made_up(real, rng):
     """A template of nobody: a shuffle of a real one."""
-    return mien.Template(rng.permutation(real.vector), real.quality, real.embedding)
+    return replace(real, vector=rng.permutation(real.vector), face=None)
