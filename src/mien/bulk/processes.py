@@ -1,6 +1,6 @@
 """Map a function over tasks on this machine's cores: on threads at first, and in processes once those are ready.
 
-A fifth of embedding holds the GIL, which limits threads, while a process takes a second to start. Unlike
+Much of embedding holds the GIL, which limits threads, while a process takes a second to start. Unlike
 `multiprocessing`, these processes don't run the caller's script again, and they end when their parent is killed.
 """
 
