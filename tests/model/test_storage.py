@@ -159,5 +159,5 @@ def test_an_empty_name_does_not_mean_the_bundled_model():
         mien.verify(HOPPER, HOPPER, model="")
 
 
-def test_the_bundled_model_passes_the_checksum_that_loading_it_skips():
+def test_the_bundled_model_is_the_same_from_its_bytes():
     assert mien.load(BUNDLED.read_bytes()).fingerprint == mien.load().fingerprint

@@ -88,5 +88,4 @@ def _open(path: str, kind: str) -> dict[str, Any]:
 
 @cache
 def _bundled() -> dict[str, Any]:
-    """It was installed with the code and is trusted as that is, so every start is spared its checksum."""
-    return storage.parse(storage.read(BUNDLED), "model", str(BUNDLED), checked=False)
+    return _parts(BUNDLED)

@@ -89,8 +89,8 @@ def read(path: PathLike) -> bytes:
     return path.read_bytes()
 
 
-def parse(content: bytes, kind: str, name: str, *, checked: bool = True) -> dict[str, Any]:
-    """The sections of a file of this `kind`. `name` is what messages call it. It is `checked` against its checksum."""
+def parse(content: bytes, kind: str, name: str) -> dict[str, Any]:
+    """The sections of a file of this `kind`. `name` is what messages call it."""
     try:
         header = _header(content)
         newer, found = header["version"] > FORMAT_VERSION, header["kind"]
@@ -102,7 +102,7 @@ def parse(content: bytes, kind: str, name: str, *, checked: bool = True) -> dict
         raise ModelError(f"{name}: is a {found} file, not a {kind} file")
     try:
         arrays = safetensors.numpy.load(content)
-        if checked and _digest(header["sections"], arrays) != header["checksum"]:
+        if _digest(header["sections"], arrays) != header["checksum"]:
             raise ValueError("its checksum is wrong")
         return {section: _build(tree, arrays) for section, tree in header["sections"].items()}
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
