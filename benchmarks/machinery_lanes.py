@@ -15,7 +15,7 @@ from mien._internal.linear import Linear
 from mien._internal.parallel import single_threaded
 from mien.descriptors.hashing import Hasher, integer_filters
 from mien.faces.channels import channels
-from mien.faces.geometry import Affine
+from mien.faces.geometry import PlaneMap
 from mien.faces.histograms import gradient_integral
 from mien.faces.trees import STAGE, WINDOW
 from mien.images import load_image
@@ -125,7 +125,7 @@ def jobs():
     ours, theirs = lambda: gradient_integral(picture)[0, -1, -8:], lambda: gradients(picture)[-1, -1]
     yield "Gradient histograms", lambda: np.sort(ours()), lambda: np.sort(theirs())
     stored = trees.features, trees.limits, trees.votes, trees.floors
-    grid = Affine(0j, 1 + 0j, 1j)
+    grid = PlaneMap(0j, 1 + 0j, 1j)
     yield "The detector's trees", lambda: trees.scan(planes, 1j, grid)[0][:, 1], lambda: scanned(planes, *stored)
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from mien.faces.channels import channels
-from mien.faces.geometry import Affine
+from mien.faces.geometry import PlaneMap
 from mien.faces.trees import STAGE, WINDOW, Trees
 
 
@@ -45,6 +45,6 @@ def test_the_scan_passes_the_windows_that_each_tree_in_turn_would(shape):
         totals = votes[np.arange(count), np.where(root, 2 + right, left)].cumsum()
         if (totals[STAGE - 1 :: STAGE] >= trees.floors).all():
             expected[5j, complex(column, row)] = window.tolist()
-    poses, windows = trees.scan(planes, 5j, Affine(0j, 1 + 0j, 1j))
+    poses, windows = trees.scan(planes, 5j, PlaneMap(0j, 1 + 0j, 1j))
     assert dict(zip(map(tuple, poses.tolist()), windows.tolist(), strict=True)) == expected
     assert expected or min(shape) < 20

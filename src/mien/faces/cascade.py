@@ -15,7 +15,7 @@ from mien._internal.arrays import Array, Bytes, Doubles, Floats
 from mien.faces.channels import CELL, channels
 from mien.faces.check import MIDDLE, FaceCheck, corrected
 from mien.faces.detection import Detection, Sweep, apart_from, best_rotation, smallest_face, suppress, upright_copy
-from mien.faces.geometry import Affine, Transform, fill_box
+from mien.faces.geometry import PlaneMap, Transform, fill_box
 from mien.faces.perceptron import Perceptron
 from mien.faces.pyramid import Pyramid
 from mien.faces.trees import FEATURES, WINDOW, Trees
@@ -128,7 +128,7 @@ def scan(trees: Trees, pyramid: Pyramid, widths: Sequence[float], turns: int = 0
     poses, windows = [np.empty((0, 2), np.complex128)], [np.empty((0, FEATURES), np.float32)]
     for width in widths:
         picture, to_photo = upright_copy(pyramid, width / FACE, turns)
-        grid = Affine(to_photo(_FIRST_FACE), CELL * to_photo.across, CELL * to_photo.down)
+        grid = PlaneMap(to_photo(_FIRST_FACE), CELL * to_photo.across, CELL * to_photo.down)
         passed, features = trees.scan(channels(picture[None], _MARGIN)[0], width * 1j**turns, grid)
         poses.append(passed)
         windows.append(features)

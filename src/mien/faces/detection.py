@@ -10,7 +10,7 @@ import numpy as np
 from mien._internal.arrays import Array, Bytes
 from mien._internal.jit import kernel
 from mien._internal.lanes import scratch
-from mien.faces.geometry import Affine, Transform
+from mien.faces.geometry import PlaneMap, Transform
 from mien.faces.pyramid import Pyramid
 
 RIVAL = 0.5  # a face counts as a rival from this share of the chosen one's width
@@ -147,7 +147,7 @@ def _keep_unsuppressed(poses: Array, scores: Array, order: Array, overlap: float
     return count
 
 
-def upright_copy(pyramid: Pyramid, reduction: float, turns: int) -> tuple[Bytes, Affine]:
+def upright_copy(pyramid: Pyramid, reduction: float, turns: int) -> tuple[Bytes, PlaneMap]:
     """A reduced copy in which faces that lay at `turns` are upright, and the map from its points to the photo's."""
     small, pixel = pyramid.reduced(reduction)
     picture = np.asarray(cv2.rotate(small, _UNDO[turns]), np.uint8) if turns else small
@@ -155,7 +155,7 @@ def upright_copy(pyramid: Pyramid, reduction: float, turns: int) -> tuple[Bytes,
     across = complex(turn.real * pixel.real, turn.imag * pixel.imag)
     down = complex(-turn.imag * pixel.real, turn.real * pixel.imag)
     centre = complex(width * pixel.real - 1, height * pixel.imag - 1) / 2
-    return picture, Affine(centre - (columns - 1) / 2 * across - (rows - 1) / 2 * down, across, down)
+    return picture, PlaneMap(centre - (columns - 1) / 2 * across - (rows - 1) / 2 * down, across, down)
 
 
 def middle(grey: Bytes) -> complex:

@@ -10,7 +10,7 @@ from mien._internal.jit import kernel
 Transform = tuple[complex, complex]
 
 
-class Affine(NamedTuple):
+class PlaneMap(NamedTuple):
     """x + iy -> origin + x across + y down."""
 
     origin: complex

@@ -88,7 +88,7 @@ def _morph(image: Bytes, shape: Array, target: Array) -> Example:
     for scale, variance in _WARP_SCALES:  # a Gaussian is the product of one across and one down
         across, down = np.exp(-0.5 * ((lines[:, None] - as_points(target).T[:, None]) / (scale * width)) ** 2)
         knots = knots + variance * (down * weights) @ across.T
-    picture = bend(image[None], np.ascontiguousarray(as_points(a * knots + b).transpose(2, 0, 1))[None])[0]
+    picture = bend(image[None], as_points(a * knots + b).transpose(2, 0, 1)[None])[0]
     return picture, as_complex(as_points(target + _WARP_NOISE * weights))
 
 

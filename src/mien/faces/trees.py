@@ -9,7 +9,7 @@ from mien._internal.arrays import Array, Floats, Indices
 from mien._internal.jit import kernel
 from mien._internal.lanes import converted, filled, load, scratch, store, total, where_less
 from mien.faces.channels import CHANNELS, Channels
-from mien.faces.geometry import Affine
+from mien.faces.geometry import PlaneMap
 
 Shorts = NDArray[np.int16]
 
@@ -32,7 +32,7 @@ class Trees:
     votes: Shorts
     floors: Shorts
 
-    def scan(self, planes: Channels, a: complex, grid: Affine) -> tuple[Array, Floats]:
+    def scan(self, planes: Channels, a: complex, grid: PlaneMap) -> tuple[Array, Floats]:
         """The poses and features of the windows that pass. A pose is `a`, and the first cell's place on the `grid`."""
         passed, windows = _scan(planes, a, *grid, self.features, self.limits, self.votes, self.floors)
         return passed.reshape(-1, 2), windows.reshape(-1, FEATURES)

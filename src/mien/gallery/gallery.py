@@ -135,13 +135,16 @@ class Gallery:
     ) -> Identification:
         """Who this is, if a member. `far` is the share of strangers who may get a name, whatever the gallery's size."""
         identification.check_options(model := self.model, far, top)
-        return self.identify_each([model.embed(photos, face=face)], far, top)[0]
+        return self._searched([model.embed(photos, face=face)], far, top)[0]
 
     def identify_each(self, faces: Sequence[Template], far: float | None = None, top: int = 5) -> list[Identification]:
         """What `identify` gives for each template, but quicker."""
         identification.check_options(self.model, far, top)
         if not isinstance(faces, list | tuple):
             raise MienError("identify_each takes a list of templates")
+        return self._searched(faces, far, top)
+
+    def _searched(self, faces: Sequence[Template], far: float | None, top: int) -> list[Identification]:
         answers = []
         for part in batches(len(faces), _SEARCHES_AT_ONCE):
             queries = faces[part]
@@ -163,7 +166,7 @@ class Gallery:
         faces = photo if isinstance(photo, list | tuple) else model.embed_all(cast(Input, photo))
         if not all(isinstance(face, Template) for face in faces):
             raise MienError("identify_all takes one photo, or the templates of its faces")
-        return identification.named_once(self.identify_each(faces, far, top))
+        return identification.named_once(self._searched(faces, far, top))
 
     def verify(
         self, name: str, photos: Faces, far: float | None = None, frr: float | None = None, *, face: str | None = None
